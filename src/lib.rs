@@ -1,0 +1,1 @@
+//! Exact most likely nearest neighbours and most likely Voronoi diagrams.

@@ -1,0 +1,3 @@
+//! The `lnn` command.
+
+fn main() {}
