@@ -1,0 +1,104 @@
+//! What can go wrong in an index, each case with what was expected and what was found.
+
+use super::space::{MAX_COORDINATE, MAX_DIMENSIONS};
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A site, point or parameter that the index refuses, or work that it gave up.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A Euclidean space with too few or too many dimensions.
+    #[error("expected 1 to {MAX_DIMENSIONS} dimensions, found {0}")]
+    Dimensions(usize),
+    /// A position with the wrong number of coordinates.
+    #[error("expected {expected} coordinate{}, found {found}", if *expected == 1 { "" } else { "s" })]
+    CoordinateCount {
+        /// The dimensions of the space.
+        expected: usize,
+        /// The length of the position.
+        found: usize,
+    },
+    /// A Euclidean coordinate that is not a number, or whose square could overflow.
+    #[error("expected a coordinate of magnitude at most {MAX_COORDINATE:e}, found {value:?}")]
+    Coordinate {
+        /// Which coordinate, from 0.
+        axis: usize,
+        /// The coordinate.
+        value: f64,
+    },
+    /// A longitude out of range.
+    #[error("expected a longitude from -360 to 360, found {0:?}")]
+    Longitude(f64),
+    /// A latitude out of range.
+    #[error(
+        "expected a latitude from -90 to 90, found {0:?}; check the order: longitude comes first"
+    )]
+    Latitude(f64),
+    /// A probability out of range.
+    #[error("expected a probability from 0 to 1, found {0:?}{hint}", hint = percentage_hint(*.0))]
+    Probability(f64),
+    /// A parameter of a query out of range.
+    #[error("expected {name} to be {expected}, found {found:?}")]
+    Parameter {
+        /// The parameter's name.
+        name: &'static str,
+        /// Its range, in words.
+        expected: &'static str,
+        /// Its value.
+        found: f64,
+    },
+    /// Two sites with one id, given as it would be written in SQL.
+    #[error("the id {0} belongs to more than one site")]
+    DuplicateId(String),
+    /// More sites than an index can number.
+    #[error("an index holds at most 2147483647 sites")]
+    TooManySites,
+    /// An operation that this space does not have.
+    #[error("{operation} needs {needs}, but the sites have {dimensions} dimension{}", if *dimensions == 1 { "" } else { "s" })]
+    Unsupported {
+        /// What was asked for.
+        operation: &'static str,
+        /// The spaces that have it.
+        needs: &'static str,
+        /// The dimensions of this space.
+        dimensions: usize,
+    },
+    /// A diagram that would take more time or space than its budget.
+    #[error("the diagram of these sites passes its budget of time and space; {remedy}")]
+    OverBudget {
+        /// What to do instead.
+        remedy: &'static str,
+    },
+    /// The caller's callback asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+    /// Bytes that are damaged, or were not written by this version.
+    #[error("not a saved index of this version: {0}")]
+    Corrupt(String),
+}
+
+fn percentage_hint(p: f64) -> &'static str {
+    if p > 1.0 && p <= 100.0 { "; if it is a percentage, divide by 100" } else { "" }
+}
+
+/// Refuses a negative or NaN parameter.
+#[inline]
+pub(super) fn check_not_negative(name: &'static str, found: f64) -> Result<()> {
+    if found >= 0.0 { Ok(()) } else { Err(Error::Parameter { name, expected: "0 or more", found }) }
+}
+
+/// Refuses a parameter that is no chance.
+#[inline]
+pub(super) fn check_chance(name: &'static str, found: f64) -> Result<()> {
+    match (0.0..=1.0).contains(&found) {
+        true => Ok(()),
+        false => Err(Error::Parameter { name, expected: "from 0 to 1", found }),
+    }
+}
+
+/// Refuses decoded data that breaks an invariant.
+pub(super) fn ensure_intact(holds: bool, what: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Corrupt(format!("inconsistent {what}"))) }
+}

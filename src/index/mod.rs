@@ -1,0 +1,290 @@
+//! The index: sites, distances, likeliness, the tie rule, and the structures that answer queries.
+//! It does no I/O.
+//!
+//! The [`tree`] answers every query and takes every change. *Cells* are a precomputed shortcut to
+//! the LNN: they answer only where they are sure to agree with the tree.
+
+mod absence;
+mod batch;
+pub(crate) mod codec;
+mod error;
+mod id;
+mod line;
+mod numbering;
+mod parallel;
+mod query;
+mod saved;
+mod sites;
+mod sort;
+mod space;
+mod sphere;
+mod tie;
+mod tree;
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::batch::Batch;
+pub use self::error::{Error, Result};
+pub use self::id::Id;
+use self::line::Line;
+pub use self::line::{Interval, Intervals};
+use self::numbering::Numbering;
+pub use self::parallel::Interrupt;
+pub use self::query::{Cursor, Neighbour, Neighbours, Order, Query};
+pub use self::sites::Sites;
+use self::sites::{MAX_SITES, fingerprint};
+pub use self::space::{Space, check_probability};
+use self::tree::{NONE, Tree};
+
+/// Whether to precompute cells. No choice changes an answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Strategy {
+    /// Cells where the space has them and they fit their budget.
+    #[default]
+    Auto,
+    /// Cells, or an error.
+    Lvd,
+    /// No cells: linear space and the quickest build.
+    Pareto,
+}
+
+#[derive(Clone, Debug)]
+enum Cells {
+    None,
+    Line(Arc<Line>),
+}
+
+/// Uncertain sites, indexed for exact queries.
+///
+/// Cloning takes constant time, and a change to one clone copies only what it touches, so readers
+/// can keep a snapshot while a writer goes on.
+#[derive(Clone)]
+pub struct Index {
+    space: Space,
+    ids: Numbering,
+    tree: Arc<Tree>,
+    cells: Cells,
+    fingerprint: u128,
+    /// How many sites have been added or removed since the build.
+    churn: usize,
+}
+
+impl Index {
+    /// Indexes `sites`, with cells where they pay, on every core.
+    pub fn new(sites: Sites) -> Result<Self> {
+        Self::build(sites, Strategy::Auto, &|| false)
+    }
+
+    /// Indexes `sites` with the tree alone, which is the quickest way to a first answer.
+    pub fn without_cells(sites: Sites) -> Result<Self> {
+        Self::build(sites, Strategy::Pareto, &|| false)
+    }
+
+    /// Indexes `sites` by `strategy`, giving up soon after `interrupted` returns true.
+    pub fn build(sites: Sites, strategy: Strategy, interrupted: Interrupt) -> Result<Self> {
+        let (ids, order) = sites.sort_ids()?;
+        let index = Self {
+            space: sites.space(),
+            ids: Numbering::new(ids),
+            tree: Arc::new(Tree::build(&sites, &order, interrupted)?),
+            cells: Cells::None,
+            fingerprint: sites.fingerprint(),
+            churn: 0,
+        };
+        drop((sites, order));
+        index.with_cells(strategy, interrupted)
+    }
+
+    /// This index with the cells that `strategy` asks for.
+    pub fn with_cells(&self, strategy: Strategy, interrupted: Interrupt) -> Result<Self> {
+        if strategy == Strategy::Pareto {
+            return Ok(Self { cells: Cells::None, ..self.clone() });
+        }
+        let mut index = if self.churn > 0 { self.repacked() } else { self.clone() };
+        if !matches!(index.cells, Cells::None) {
+            return Ok(index);
+        }
+        let cells = match self.space.dimensions() {
+            1 => Line::build(&index, interrupted)?.map(|line| Cells::Line(Arc::new(line))),
+            2 | 3 => Some(Cells::None),
+            _ if strategy == Strategy::Auto => None,
+            dimensions => {
+                let (operation, needs) = ("precomputing cells", "1 to 3 dimensions");
+                return Err(Error::Unsupported { operation, needs, dimensions });
+            }
+        };
+        match cells {
+            Some(cells) => index.cells = cells,
+            None if strategy == Strategy::Lvd => {
+                return Err(Error::OverBudget { remedy: "use index=auto or index=pareto" });
+            }
+            None => {}
+        }
+        Ok(index)
+    }
+
+    /// The id of the most likely nearest neighbour of `point`, or `None` if no site has p > 0.
+    #[inline]
+    pub fn lnn(&self, point: &[f64]) -> Result<Option<Id<'_>>> {
+        // Cells leave every point that is out of range to the search, which reports it.
+        let owner = match (&self.cells, point) {
+            (Cells::Line(line), &[x]) => line.owner(x),
+            _ => NONE,
+        };
+        match owner {
+            NONE => Ok(self.searched_lnn(point)?.map(|number| self.ids.id(number))),
+            number => Ok(Some(self.ids.id(number))),
+        }
+    }
+
+    /// Adds a site, or replaces the one with this id, in amortised logarithmic time.
+    ///
+    /// Any change drops the cells, until [`with_cells`](Self::with_cells) computes them again.
+    pub fn insert<'a>(&mut self, id: impl Into<Id<'a>>, position: &[f64], p: f64) -> Result<()> {
+        let (id, point, p) = (id.into(), self.space.embed(position)?, check_probability(p)?);
+        let slot = self.slot(id);
+        let unmoved = slot.filter(|&slot| self.tree.point(slot) == point);
+        match (slot, unmoved) {
+            (_, Some(slot)) if self.tree.probability(slot) == p => return Ok(()),
+            (_, Some(slot)) => {
+                self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
+                self.tree_mut().set_probability(slot, p);
+            }
+            (None, _) if self.len() == MAX_SITES => return Err(Error::TooManySites),
+            _ => {
+                self.remove(id);
+                let number = self.ids.number(id).unwrap_or_else(|| self.ids.add(id));
+                self.tree_mut().insert(number, &point, p);
+                self.churn += 1;
+            }
+        }
+        let share = fingerprint(id, &point[..self.space.axes()], p);
+        self.fingerprint = self.fingerprint.wrapping_add(share);
+        self.repack_if_worn();
+        Ok(())
+    }
+
+    /// Removes a site, and tells whether it was there. It drops the cells.
+    pub fn remove<'a>(&mut self, id: impl Into<Id<'a>>) -> bool {
+        let Some(slot) = self.slot(id.into()) else { return false };
+        self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
+        self.tree_mut().remove(slot);
+        self.churn += 1;
+        self.repack_if_worn();
+        true
+    }
+
+    /// An index of only the sites with these ids. Unknown and repeated ids are ignored.
+    pub fn among<'a>(&self, ids: impl IntoIterator<Item = Id<'a>>) -> Self {
+        let mut slots: Vec<u32> = ids.into_iter().filter_map(|id| self.slot(id)).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        self.of_slots(slots.into_iter())
+    }
+
+    /// The space of the sites.
+    pub fn space(&self) -> Space {
+        self.space
+    }
+
+    /// The number of sites.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.tree.census().sites
+    }
+
+    /// Whether there are no sites.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The probability of the site with this id, if there is one.
+    pub fn probability<'a>(&self, id: impl Into<Id<'a>>) -> Option<f64> {
+        self.slot(id.into()).map(|slot| self.tree.probability(slot))
+    }
+
+    /// The least and greatest value of each coordinate, or `None` without sites. On the sphere it
+    /// visits every site, and longitudes run from -180 to 180.
+    pub fn bounds(&self) -> Option<Vec<(f64, f64)>> {
+        if self.space != Space::Sphere {
+            let extents = (0..self.space.axes()).map(|axis| self.tree.extent(axis));
+            return (!self.is_empty()).then(|| extents.collect());
+        }
+        let positions = self.tree.occupied().map(|slot| sphere::lon_lat(&self.tree.point(slot)));
+        let join = |a: (f64, f64), b: (f64, f64)| (a.0.min(b.0), a.1.max(b.1));
+        let boxes = positions.map(|position| position.map(|x| (x, x)));
+        boxes.reduce(|a, b| [join(a[0], b[0]), join(a[1], b[1])]).map(Vec::from)
+    }
+
+    /// The [`Sites::fingerprint`] of the current sites, in constant time.
+    pub fn fingerprint(&self) -> u128 {
+        self.fingerprint
+    }
+
+    /// The number of precomputed cells; 0 if there are none.
+    pub fn cell_count(&self) -> usize {
+        match &self.cells {
+            Cells::None => 0,
+            Cells::Line(line) => line.cell_count(),
+        }
+    }
+
+    /// The memory that the index holds.
+    pub fn bytes(&self) -> usize {
+        let cells = match &self.cells {
+            Cells::None => 0,
+            Cells::Line(line) => line.bytes(),
+        };
+        size_of::<(Self, Tree)>() + self.ids.bytes() + self.tree.bytes() + cells
+    }
+
+    #[inline]
+    fn slot(&self, id: Id) -> Option<u32> {
+        self.tree.slot(self.ids.number(id)?)
+    }
+
+    #[inline]
+    fn id(&self, slot: u32) -> Id<'_> {
+        self.ids.id(self.tree.number(slot))
+    }
+
+    fn site_fingerprint(&self, slot: u32) -> u128 {
+        let point = self.tree.point(slot);
+        fingerprint(self.id(slot), &point[..self.space.axes()], self.tree.probability(slot))
+    }
+
+    fn tree_mut(&mut self) -> &mut Tree {
+        self.cells = Cells::None;
+        Arc::make_mut(&mut self.tree)
+    }
+
+    /// A new build every so many changes bounds the vacant lanes, dead ids and overlapping boxes.
+    fn repack_if_worn(&mut self) {
+        if self.churn > self.len() / 2 + 64 {
+            *self = self.repacked();
+        }
+    }
+
+    fn repacked(&self) -> Self {
+        self.of_slots(self.tree.occupied())
+    }
+
+    fn of_slots(&self, slots: impl Iterator<Item = u32>) -> Self {
+        let mut sites = Sites::empty(self.space);
+        for slot in slots {
+            sites.push_embedded(self.id(slot), &self.tree.point(slot), self.tree.probability(slot));
+        }
+        Self::without_cells(sites).expect("the ids of an index are distinct")
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Index");
+        fields.field("space", &self.space).field("sites", &self.len());
+        fields.field("cells", &self.cell_count()).finish()
+    }
+}

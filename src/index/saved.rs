@@ -1,0 +1,76 @@
+//! An index as bytes. Everything is checked on the way in, so no bytes can make a query panic.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::error::Result;
+use super::line::{Line, SavedLine};
+use super::numbering::{Numbering, SortedIds};
+use super::tree::SavedTree;
+use super::{Cells, Index, Space, codec};
+
+#[derive(Serialize, Deserialize)]
+struct Saved<Ids> {
+    space: Space,
+    fingerprint: u128,
+    ids: Ids,
+    tree: SavedTree,
+    cells: SavedCells,
+}
+
+#[derive(Serialize, Deserialize)]
+enum SavedCells {
+    None,
+    Line(SavedLine),
+}
+
+impl Saved<SortedIds> {
+    fn restore(self) -> Result<Index> {
+        let Self { space, fingerprint, ids, tree, cells } = self;
+        space.check_dimensions()?;
+        let tree = tree.restore(space.axes(), ids.len())?;
+        ids.validate()?;
+        let cells = match cells {
+            SavedCells::None => Cells::None,
+            SavedCells::Line(line) => Cells::Line(Arc::new(Line::restore(line, &tree)?)),
+        };
+        let (ids, tree) = (Numbering::new(ids), Arc::new(tree));
+        Ok(Index { space, ids, tree, cells, fingerprint, churn: 0 })
+    }
+}
+
+impl Serialize for Index {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.churn > 0 {
+            return self.repacked().serialize(serializer);
+        }
+        let cells = match &self.cells {
+            Cells::None => SavedCells::None,
+            Cells::Line(line) => SavedCells::Line(line.saved()),
+        };
+        let (ids, tree) = (self.ids.built(), SavedTree::of(&self.tree));
+        Saved { space: self.space, fingerprint: self.fingerprint, ids, tree, cells }
+            .serialize(serializer)
+    }
+}
+
+/// Needs a format that lends its bytes, such as bincode from a slice.
+impl<'de> Deserialize<'de> for Index {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Saved::deserialize(deserializer)?.restore().map_err(serde::de::Error::custom)
+    }
+}
+
+impl Index {
+    /// The index with its cells, checksummed. Only this version of the crate is sure to read it, so
+    /// keep the sites too.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        codec::encode(self)
+    }
+
+    /// The index that [`to_bytes`](Self::to_bytes) gave these bytes for.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        codec::decode(bytes)
+    }
+}

@@ -1,0 +1,168 @@
+//! Building a tree: split the sites on their widest side until leaves remain, then stack nodes.
+//!
+//! Splits fall on multiples of a full subtree, so the shape depends only on the number of sites.
+
+use fearless_simd::Level;
+
+use super::block::{FANOUT, Kind, LEAF, NONE, Row};
+use super::chunked::{Chunk, Chunked};
+use super::{Blocks, CHUNK_BLOCKS, Census, Tree, summarise};
+use crate::index::error::Result;
+use crate::index::parallel::{self, Interrupt};
+use crate::index::sites::Sites;
+use crate::index::sort;
+
+/// Ranges up to this size are one job. A thread is not worth starting for less.
+const JOB_SITES: usize = 16_384;
+/// How many sites tell which side is widest.
+const SAMPLE: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Item<const AXES: usize> {
+    point: [f64; AXES],
+    number: u32,
+}
+
+impl Tree {
+    /// `order` gives, for each site number, the site's place in `sites`.
+    pub fn build(sites: &Sites, order: &[u32], interrupted: Interrupt) -> Result<Self> {
+        let leaves = match sites.space().axes() {
+            1 => leaves::<1>(sites, order, interrupted),
+            2 => leaves::<2>(sites, order, interrupted),
+            3 => leaves::<3>(sites, order, interrupted),
+            4..=8 => leaves::<8>(sites, order, interrupted),
+            _ => leaves::<16>(sites, order, interrupted),
+        }?;
+        Ok(Self::over(leaves, sites.space().axes(), sites.len()))
+    }
+
+    /// The tree over `leaves`, whose sites have the numbers below `len`.
+    pub(super) fn over(leaves: Vec<Chunk<Row>>, axes: usize, len: usize) -> Self {
+        let level = Level::new();
+        let leaves: Chunked<Row, CHUNK_BLOCKS> =
+            Chunked::from_chunks(leaves, Kind::Leaf.rows(axes));
+        let (mut slots, mut census) = (vec![NONE; len], Census::default());
+        for leaf in 0..leaves.len() {
+            let block = leaves.get(leaf);
+            for (lane, &number) in Kind::Leaf.links(block).iter().enumerate() {
+                if let Some(slot) = slots.get_mut(number as usize) {
+                    *slot = (leaf * LEAF + lane) as u32;
+                    census.count(super::Leaf(block).value(axes, lane), 1);
+                }
+            }
+        }
+
+        let (vacant, stride) = (Kind::Node.vacant(axes), Kind::Node.rows(axes));
+        let (mut nodes, mut summary) = (Vec::<Row>::new(), Vec::new());
+        let (mut leaf_parents, mut node_parents) = (Vec::new(), Vec::new());
+        let (mut children, mut height) = (0..leaves.len(), 0);
+        while height == 0 || children.len() > 1 {
+            let first = nodes.len() / stride;
+            for (i, child) in children.enumerate() {
+                let (block, parents) = match height {
+                    0 => (leaves.get(child), &mut leaf_parents),
+                    _ => (&nodes[child * stride..][..stride], &mut node_parents),
+                };
+                summarise(level, Kind::at(height), block, &mut summary);
+                parents.push((first * FANOUT + i) as u32);
+                if i % FANOUT == 0 {
+                    nodes.extend_from_slice(&vacant);
+                }
+                let node = &mut nodes[(first + i / FANOUT) * stride..];
+                Kind::Node.set_lane(node, i % FANOUT, summary.iter().copied(), child as u32);
+            }
+            (children, height) = (first..nodes.len() / stride, height + 1);
+        }
+        node_parents.push(NONE);
+        summarise(level, Kind::Node, &nodes[children.start * stride..], &mut summary);
+        Self {
+            axes,
+            leaves: Blocks { rows: leaves, parents: Chunked::from_slice(&leaf_parents, 1) },
+            nodes: Blocks {
+                rows: Chunked::from_slice(&nodes, stride),
+                parents: Chunked::from_slice(&node_parents, 1),
+            },
+            root: children.start as u32,
+            height,
+            summary,
+            slots: Chunked::from_slice(&slots, 1),
+            census,
+            level,
+        }
+    }
+}
+
+fn leaves<const AXES: usize>(
+    sites: &Sites,
+    order: &[u32],
+    interrupted: Interrupt,
+) -> Result<Vec<Chunk<Row>>> {
+    let axes = sites.space().axes();
+    let vacant = Kind::Leaf.vacant(axes);
+    if sites.is_empty() {
+        return Ok(vec![Chunk(vacant.into())]);
+    }
+    let item = |(number, &place): (usize, &u32)| {
+        let (coordinates, _) = sites.values(place as usize);
+        let point = std::array::from_fn(|axis| coordinates.get(axis).copied().unwrap_or(0.0));
+        Item::<AXES> { point, number: number as u32 }
+    };
+    let mut items: Vec<_> = order.iter().enumerate().map(item).collect();
+
+    let threads = parallel::threads_for(items.len(), JOB_SITES);
+    let mut ranges = vec![&mut items[..]];
+    while !ranges.is_empty() {
+        let halves = parallel::map(threads.min(ranges.len()), ranges, interrupted, |range| {
+            if range.len() > JOB_SITES {
+                return Some(split(range));
+            }
+            split_to_leaves(range);
+            None
+        })?;
+        ranges = halves.into_iter().flatten().flatten().collect();
+    }
+
+    parallel::map(threads, items.chunks(CHUNK_BLOCKS * LEAF), interrupted, |items| {
+        // A loop of its own lets these scattered reads overlap.
+        let p = |item: &Item<AXES>| sites.values(order[item.number as usize] as usize).1;
+        let probabilities: Vec<f64> = items.iter().map(p).collect();
+        let mut rows = vacant.repeat(items.len().div_ceil(LEAF));
+        for (i, (item, p)) in items.iter().zip(probabilities).enumerate() {
+            let leaf = &mut rows[i / LEAF * vacant.len()..][..vacant.len()];
+            let values = item.point[..axes].iter().copied().chain([p]);
+            Kind::Leaf.set_lane(leaf, i % LEAF, values, item.number);
+        }
+        Chunk(rows.into())
+    })
+}
+
+fn split_to_leaves<const AXES: usize>(items: &mut [Item<AXES>]) {
+    if items.len() > LEAF {
+        split(items).into_iter().for_each(split_to_leaves);
+    }
+}
+
+/// Splits more than a leaf of items near their median.
+fn split<const AXES: usize>(items: &mut [Item<AXES>]) -> [&mut [Item<AXES>]; 2] {
+    let mut subtree = LEAF;
+    while subtree * FANOUT < items.len() {
+        subtree *= FANOUT;
+    }
+    let middle = items.len().div_ceil(subtree) / 2 * subtree;
+    let sample = items.iter().step_by(items.len().div_ceil(SAMPLE));
+    let axis = widest_axis(sample.map(|item| item.point));
+    items.select_nth_unstable_by(middle, |a, b| sort::order(a.point[axis], b.point[axis]));
+    items.split_at_mut(middle).into()
+}
+
+pub(super) fn widest_axis<const AXES: usize>(points: impl Iterator<Item = [f64; AXES]>) -> usize {
+    let (mut low, mut high) = ([f64::INFINITY; AXES], [f64::NEG_INFINITY; AXES]);
+    for point in points {
+        for axis in 0..AXES {
+            low[axis] = if point[axis] < low[axis] { point[axis] } else { low[axis] };
+            high[axis] = if point[axis] > high[axis] { point[axis] } else { high[axis] };
+        }
+    }
+    let width = |axis: usize| high[axis] - low[axis];
+    (1..AXES).fold(0, |widest, axis| if width(axis) > width(widest) { axis } else { widest })
+}

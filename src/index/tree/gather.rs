@@ -1,0 +1,202 @@
+//! The next sites outward from a point, above a probability.
+//!
+//! A search collects every site within a radius that shrinks as it goes. It returns a *shell*: all
+//! such sites between two distances, so sites at one distance are never parted. Unlike a k-nearest
+//! search it keeps no heap, and may return a few more sites than were wanted.
+
+use fearless_simd::{f64x8, mask32x16, mask64x8, prelude::*, u32x16};
+
+use super::block::{LEAF, Leaf, Node};
+use super::walk::{Probe, Search, Visitor};
+use crate::index::sort::{self, PADDING};
+
+/// Which sites to gather. Distances are squared.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::index) struct Shell {
+    /// Only sites beyond this; negative for all.
+    pub after: f64,
+    /// Only sites within this, which is finite.
+    pub limit: f64,
+    /// Only sites with at least this p.
+    pub least_p: f64,
+    /// The shell may end once it has this many sites,
+    pub wanted: usize,
+    /// or one with at least this p.
+    pub decisive_p: f64,
+    /// 1, or less to skip boxes beyond this share of the radius and so perhaps miss sites.
+    pub thoroughness: f64,
+}
+
+impl Shell {
+    /// The `wanted` nearest sites with at least `least_p`, within `limit`.
+    #[inline]
+    pub fn nearest(wanted: usize, least_p: f64, limit: f64) -> Self {
+        let decisive_p = if wanted == 1 { least_p } else { f64::INFINITY };
+        Self { after: -1.0, limit, least_p, wanted, decisive_p, thoroughness: 1.0 }
+    }
+}
+
+/// A site as seen from a query point.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::index) struct Hit {
+    pub squared: f64,
+    pub slot: u32,
+}
+
+/// The buffers of a search, kept between queries so that they allocate nothing.
+#[derive(Debug, Default)]
+pub(in crate::index) struct Gatherer {
+    squared: Vec<f64>,
+    slots: Vec<u32>,
+    /// The last shell, nearest first.
+    pub hits: Vec<Hit>,
+}
+
+impl Gatherer {
+    /// Fills `hits`, and returns the squared distance at which the shell ends.
+    #[inline]
+    pub fn gather(&mut self, probe: &Probe, shell: &Shell) -> f64 {
+        probe.search((self, shell))
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let room = (2 * self.squared.len()).max(8 * LEAF);
+        self.squared.resize(room, 0.0);
+        self.slots.resize(room, 0);
+    }
+}
+
+impl Search for (&mut Gatherer, &Shell) {
+    type Output = f64;
+
+    #[inline(always)]
+    fn run<S: Simd, const AXES: usize>(self, simd: S, probe: &Probe) -> f64 {
+        let (buffers, &shell) = self;
+        let mut pile = Pile {
+            buffers,
+            shell,
+            len: 0,
+            radius: shell.limit,
+            bound: shell.limit,
+            crowded: shell.wanted,
+        };
+        probe.walk::<S, AXES, _>(simd, &mut pile);
+        pile.drop_beyond_radius(simd);
+        let Gatherer { squared, slots, hits } = pile.buffers;
+        let hit = |i: usize| Hit { squared: squared[i], slot: slots[i] };
+        sort::by_keys(simd, (squared, pile.len), hit, |hit| hit.squared, hits);
+        pile.radius
+    }
+}
+
+/// The sites found so far, in no order, some perhaps beyond the radius.
+struct Pile<'a> {
+    buffers: &'a mut Gatherer,
+    shell: Shell,
+    len: usize,
+    radius: f64,
+    bound: f64,
+    /// The length at which to shrink the radius next.
+    crowded: usize,
+}
+
+impl Pile<'_> {
+    #[inline(always)]
+    fn append<S: Simd>(
+        &mut self,
+        squared: [f64x8<S>; 2],
+        slots: u32x16<S>,
+        keep: [mask64x8<S>; 2],
+    ) {
+        let bits = [keep[0].to_bitmask(), keep[1].to_bitmask()];
+        let both = mask32x16::from_bitmask(slots.simd, bits[0] | bits[1] << 8);
+        slots.compress(both).store_slice(&mut self.buffers.slots[self.len..][..16]);
+        for half in 0..2 {
+            let to = &mut self.buffers.squared[self.len..][..8];
+            squared[half].compress(keep[half]).store_slice(to);
+            self.len += bits[half].count_ones() as usize;
+        }
+    }
+
+    #[inline(always)]
+    fn drop_beyond_radius<S: Simd>(&mut self, simd: S) {
+        let len = std::mem::take(&mut self.len);
+        for start in (0..len).step_by(16) {
+            let all = &self.buffers.squared;
+            let squared = [sort::load(simd, all, start), sort::load(simd, all, start + 8)];
+            let slots = u32x16::from_slice(simd, &self.buffers.slots[start..][..16]);
+            let filled = (1u64 << (len - start).min(16)) - 1;
+            let keep = [
+                squared[0].simd_le(self.radius) & mask64x8::from_bitmask(simd, filled & 0xff),
+                squared[1].simd_le(self.radius) & mask64x8::from_bitmask(simd, filled >> 8),
+            ];
+            self.append(squared, slots, keep);
+        }
+    }
+
+    #[inline(always)]
+    fn shrink_to(&mut self, radius: f64) {
+        if radius < self.radius {
+            self.radius = radius;
+            self.bound = radius * self.shell.thoroughness;
+        }
+    }
+
+    /// Tries 16 of the distances as the radius at once, and takes the least that keeps enough sites.
+    #[inline(always)]
+    fn thin_out<S: Simd>(&mut self, simd: S) {
+        let all = &self.buffers.squared;
+        let radii = if self.len <= 48 {
+            let start = self.len.saturating_sub(16);
+            [sort::load(simd, all, start), sort::load(simd, all, start + 8)]
+        } else {
+            let spread: [f64; 16] = std::array::from_fn(|i| all[i * self.len / 16]);
+            [sort::load(simd, &spread, 0), sort::load(simd, &spread, 8)]
+        };
+        let counts = sort::count_up_to(simd, &all[..self.len], radii);
+        let (wanted, none) = (self.shell.wanted as i64, f64x8::splat(simd, f64::INFINITY));
+        let first = counts[0].simd_ge(wanted).select(radii[0], none);
+        let second = counts[1].simd_ge(wanted).select(radii[1], none);
+        self.shrink_to(first.min(second).reduce_min());
+        self.drop_beyond_radius(simd);
+        self.crowded = self.len + self.len / 2 + 1;
+    }
+}
+
+impl<S: Simd> Visitor<S> for Pile<'_> {
+    const NEAREST_FIRST: bool = true;
+
+    #[inline(always)]
+    fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    #[inline(always)]
+    fn node(&mut self, simd: S, node: Node, _: (u32, usize)) -> mask64x8<S> {
+        node.greatest_p(simd).simd_ge(self.shell.least_p)
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, simd: S, leaf: Leaf, first_slot: u32, mut squared: [f64x8<S>; 2]) {
+        let Shell { after, least_p, decisive_p, .. } = self.shell;
+        let (p, none) = (leaf.probabilities(simd), f64x8::splat(simd, f64::INFINITY));
+        for half in 0..2 {
+            let fits = squared[half].simd_gt(after) & p[half].simd_ge(least_p);
+            squared[half] = fits.select(squared[half], none);
+        }
+        if decisive_p <= 1.0 {
+            let first = p[0].simd_ge(decisive_p).select(squared[0], none);
+            let second = p[1].simd_ge(decisive_p).select(squared[1], none);
+            self.shrink_to(first.min(second).reduce_min());
+        }
+        if self.len + LEAF + PADDING > self.buffers.squared.len() {
+            self.buffers.grow();
+        }
+        let keep = [squared[0].simd_le(self.radius), squared[1].simd_le(self.radius)];
+        self.append(squared, u32x16::from_fn(simd, |lane| lane as u32) + first_slot, keep);
+        if self.len > self.crowded {
+            self.thin_out(simd);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The one depth-first traversal, compiled for each instruction set and the usual dimensions.
+
+use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*, u64x8};
+
+use super::Tree;
+use super::block::{FANOUT, Kind, LEAF, Leaf, NONE, Node};
+use crate::index::space::Point;
+
+/// Half-full nodes reach the most sites that an index holds in 14 levels.
+const MAX_HEIGHT: usize = 16;
+
+/// A tree as seen from a query point, perhaps without one of its sites.
+#[derive(Clone, Copy)]
+pub(in crate::index) struct Probe<'a> {
+    pub tree: &'a Tree,
+    pub point: &'a Point,
+    /// The slot to leave out, or `NONE`.
+    pub excluded: u32,
+}
+
+/// A search, to be compiled for the instructions `S` and for `AXES` axes, or any number if that is 0.
+pub(super) trait Search {
+    type Output;
+    fn run<S: Simd, const AXES: usize>(self, simd: S, probe: &Probe) -> Self::Output;
+}
+
+/// What a search does at each block.
+pub(super) trait Visitor<S: Simd> {
+    /// Whether to enter the nearest child first, which pays where the bound shrinks.
+    const NEAREST_FIRST: bool;
+    /// The squared distance beyond which children are skipped.
+    fn bound(&self) -> f64;
+    /// Which children to enter, of those within the bound.
+    fn node(&mut self, simd: S, node: Node, place: (u32, usize)) -> mask64x8<S>;
+    /// `squared` is infinite for vacant lanes and for the excluded site.
+    fn leaf(&mut self, simd: S, leaf: Leaf, first_slot: u32, squared: [f64x8<S>; 2]);
+}
+
+#[derive(Clone, Copy)]
+struct Frame<S: Simd> {
+    near: f64x8<S>,
+    children: [u32; FANOUT],
+}
+
+impl Probe<'_> {
+    #[inline(always)]
+    pub(super) fn search<K: Search>(&self, search: K) -> K::Output {
+        let level = self.tree.level;
+        match self.tree.axes {
+            2 => dispatch!(level, simd => search.run::<_, 2>(simd, self)),
+            3 => dispatch!(level, simd => search.run::<_, 3>(simd, self)),
+            _ => dispatch!(level, simd => search.run::<_, 0>(simd, self)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn walk<S: Simd, const AXES: usize, V: Visitor<S>>(&self, simd: S, visitor: &mut V) {
+        let tree = self.tree;
+        let axes = if AXES == 0 { tree.axes } else { AXES };
+        let infinity = f64x8::splat(simd, f64::INFINITY);
+        let lane_numbers = u64x8::from_fn(simd, |lane| lane as u64);
+        // A child that is not to be entered, or has been, lies at infinity.
+        let mut frames = [None::<Frame<S>>; MAX_HEIGHT];
+        let (mut block, mut height) = (tree.root, tree.height);
+        loop {
+            let node = Node(tree.nodes.rows.get_with_stride(block as usize, Kind::Node.rows(axes)));
+            let wanted = visitor.node(simd, node, (block, height));
+            let near = wanted.select(node.nearest(simd, self.point), infinity);
+            let mut frame = Frame { near, children: std::array::from_fn(|lane| node.child(lane)) };
+            loop {
+                let open = frame.near.simd_le(visitor.bound()).to_bitmask();
+                if open == 0 {
+                    height += 1;
+                    match frames.get(height) {
+                        Some(&Some(above)) => frame = above,
+                        _ => return,
+                    }
+                    continue;
+                }
+                let lane = if V::NEAREST_FIRST {
+                    // The lane rides in the low bits of the least distance.
+                    let capped = frame
+                        .near
+                        .simd_le(visitor.bound())
+                        .select(frame.near, f64x8::splat(simd, f64::MAX));
+                    let keys = f64x8::from_bits((capped.to_bits() & !7) | lane_numbers);
+                    keys.reduce_min().to_bits() as usize % FANOUT
+                } else {
+                    open.trailing_zeros() as usize % FANOUT
+                };
+                frame.near = lane_numbers.simd_eq(lane as u64).select(infinity, frame.near);
+                block = frame.children[lane];
+                if height > 1 {
+                    frames[height] = Some(frame);
+                    height -= 1;
+                    break;
+                }
+                let leaf =
+                    Leaf(tree.leaves.rows.get_with_stride(block as usize, Kind::Leaf.rows(axes)));
+                let mut squared = leaf.squared(simd, self.point);
+                if block == self.excluded / LEAF as u32 {
+                    let lane = u64::from(self.excluded) % LEAF as u64;
+                    squared[0] = lane_numbers.simd_eq(lane).select(infinity, squared[0]);
+                    squared[1] = (lane_numbers + 8).simd_eq(lane).select(infinity, squared[1]);
+                }
+                visitor.leaf(simd, leaf, block * LEAF as u32, squared);
+            }
+        }
+    }
+
+    /// For each height, the node and lane that the excluded site lies under.
+    #[inline]
+    pub(super) fn excluded_path(&self) -> [u32; MAX_HEIGHT] {
+        let mut path = [NONE; MAX_HEIGHT];
+        if self.excluded != NONE {
+            let mut block = self.excluded / LEAF as u32;
+            for height in 0..self.tree.height {
+                path[height + 1] = self.tree.parent(Kind::at(height), block);
+                block = path[height + 1] / FANOUT as u32;
+            }
+        }
+        path
+    }
+}

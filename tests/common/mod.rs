@@ -1,0 +1,4 @@
+//! What the test binaries and the benchmarks share.
+
+pub mod oracle;
+pub mod workloads;
