@@ -72,7 +72,7 @@ impl SortedIds {
                 }
                 (None, Id::Integer(first)) => (sorted.run_start, sorted.run_len) = (first, 1),
                 (_, Id::Integer(next))
-                    if next.abs_diff(sorted.run_start) == sorted.run_len.into() =>
+                    if next.abs_diff(sorted.run_start) == u64::from(sorted.run_len) =>
                 {
                     sorted.run_len += 1;
                 }

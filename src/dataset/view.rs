@@ -1,0 +1,194 @@
+//! One statement's view of a dataset: a fixed snapshot, with one partition selected at a time.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+
+use super::Result;
+use super::partitions::Partition;
+use super::snapshot::Snapshot;
+use crate::index::{Id, Index, Space, Strategy};
+use crate::store::host;
+use crate::store::reader::{PartitionKey, Reader};
+use crate::store::value::{self, Collation, OwnedId};
+
+/// After its first queries, a statement adds to its partition's shared count in steps of this many.
+const COUNTING_STEP: usize = 256;
+
+pub struct View {
+    name: Rc<[u8]>,
+    snapshot: Arc<Snapshot>,
+    reader: Rc<Reader>,
+    partition: Arc<Partition>,
+    /// Fixed between queries, since a cursor must end on the index that it started on.
+    has_gained_cells: bool,
+    /// How many queries cells would have served, if the partition is to get any.
+    queries: Option<usize>,
+    key: Vec<u8>,
+    next_key: Vec<u8>,
+    scratch: String,
+}
+
+impl View {
+    #[inline]
+    pub(super) fn new(name: Rc<[u8]>, snapshot: Arc<Snapshot>, reader: Rc<Reader>) -> Self {
+        let partition = snapshot.partitions.get(&[]).clone();
+        let (key, next_key, scratch) = Default::default();
+        let mut view = Self {
+            name,
+            snapshot,
+            reader,
+            partition,
+            has_gained_cells: false,
+            queries: None,
+            key,
+            next_key,
+            scratch,
+        };
+        view.enter_partition();
+        view
+    }
+
+    /// The name that the user gave.
+    #[inline]
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    #[inline]
+    pub fn space(&self) -> Space {
+        self.reader.space
+    }
+
+    /// The number of sites in all partitions.
+    pub fn sites(&self) -> usize {
+        self.snapshot.partitions.sites()
+    }
+
+    #[inline]
+    pub fn partition_column(&self) -> Option<&str> {
+        self.reader.options.partition.as_deref()
+    }
+
+    /// Turns to the sites whose partition column equals `value`.
+    #[inline]
+    pub fn select(&mut self, value: ValueRef) {
+        let Some(column) = self.reader.partition else { return };
+        column.collation.key(column.affinity.apply(value, &mut self.scratch), &mut self.next_key);
+        if self.next_key != self.key {
+            std::mem::swap(&mut self.key, &mut self.next_key);
+            self.partition = self.snapshot.partitions.get(&self.key).clone();
+            self.enter_partition();
+        }
+    }
+
+    #[inline]
+    fn enter_partition(&mut self) {
+        self.queries = self.partition.wants_cells(self.reader.options.index).then_some(0);
+        self.has_gained_cells = self.partition.has_gained_cells();
+    }
+
+    /// The selected partition's index.
+    #[inline]
+    pub fn index(&self) -> &Index {
+        self.partition.index_as_of(self.has_gained_cells)
+    }
+
+    /// Announces `count` queries for the LNN alone. When there have been enough, it builds cells.
+    #[inline]
+    pub fn expect_queries<'a>(
+        &mut self,
+        db: impl FnOnce() -> &'a Connection,
+        count: usize,
+    ) -> Result<()> {
+        let Some(queries) = &mut self.queries else { return Ok(()) };
+        *queries += 1;
+        match *queries {
+            queries if queries <= COUNTING_STEP || count > 1 => self.count_queries(db(), count),
+            queries if queries % COUNTING_STEP == 0 => self.count_queries(db(), COUNTING_STEP),
+            _ => Ok(()),
+        }
+    }
+
+    fn count_queries(&mut self, db: &Connection, count: usize) -> Result<()> {
+        self.partition.count_queries(count, |index| {
+            Ok(index.with_cells(Strategy::Auto, &host::interruption(db))?)
+        })?;
+        if self.partition.has_gained_cells() {
+            self.enter_partition();
+        }
+        Ok(())
+    }
+
+    /// Calls `with` on the index and on the site's id that equals `value`, if there can be one.
+    #[inline]
+    pub fn with_id<T>(
+        &mut self,
+        db: &Connection,
+        value: ValueRef,
+        with: impl FnOnce(&Index, Option<Id>) -> T,
+    ) -> Result<T> {
+        let index = self.partition.index_as_of(self.has_gained_cells);
+        let id = value::id(self.reader.id.affinity.apply(value, &mut self.scratch));
+        if let Some(Id::Text(text)) = id
+            && self.reader.id.collation != Collation::Binary
+            && index.probability(text).is_none()
+        {
+            let spellings = self.reader.spellings(db, text)?;
+            return Ok(with(
+                index,
+                spellings.iter().map(OwnedId::get).find(|&id| index.probability(id).is_some()),
+            ));
+        }
+        Ok(with(index, id))
+    }
+
+    /// The sites whose ids equal any of `values`.
+    pub fn subset<'a>(
+        &mut self,
+        db: &Connection,
+        values: impl Iterator<Item = ValueRef<'a>>,
+    ) -> Result<Subset> {
+        let mut ids = vec![];
+        for value in values {
+            match value::id(self.reader.id.affinity.apply(value, &mut self.scratch)) {
+                Some(Id::Text(text)) if self.reader.id.collation != Collation::Binary => {
+                    ids.extend(self.reader.spellings(db, text)?);
+                }
+                id => ids.extend(id.map(OwnedId::from)),
+            }
+        }
+        Ok(Subset { ids, places: HashMap::new(), indexes: vec![], place: 0 })
+    }
+}
+
+/// Some of a view's sites, indexed once for each partition that is asked about.
+pub struct Subset {
+    ids: Vec<OwnedId>,
+    places: HashMap<PartitionKey, usize>,
+    indexes: Vec<Index>,
+    place: usize,
+}
+
+impl Subset {
+    /// Turns to the partition that `view` has selected.
+    #[inline]
+    pub fn follow(&mut self, view: &View) {
+        if view.partition_column().is_none() && !self.indexes.is_empty() {
+            return;
+        }
+        self.place = self.places.get(&view.key[..]).copied().unwrap_or_else(|| {
+            self.places.insert(view.key[..].into(), self.indexes.len());
+            self.indexes.push(view.index().among(self.ids.iter().map(OwnedId::get)));
+            self.indexes.len() - 1
+        });
+    }
+
+    #[inline]
+    pub fn index(&self) -> &Index {
+        &self.indexes[self.place]
+    }
+}

@@ -1,0 +1,170 @@
+//! The forms that arguments take: names, numbers, counts, and a partition with a point.
+
+use rusqlite::types::ValueRef;
+
+use super::call::Argument;
+use crate::dataset::{Error, Result, View};
+use crate::index::Space;
+use crate::store::value::{self, parse_number, show};
+
+/// Room for the coordinates of any point.
+pub type Point = [f64; 16];
+
+/// The dataset's name, or `None` for NULL.
+#[inline]
+pub fn name<'a>(argument: Option<&'a Argument>, usage: &str) -> Result<Option<&'a [u8]>> {
+    match argument.map(Argument::get) {
+        Some(ValueRef::Text(name)) => Ok(Some(name)),
+        Some(ValueRef::Null) => Ok(None),
+        Some(other) => Err(Error::usage(format!(
+            "expected a dataset's name, found {}; usage: {usage}",
+            show(other)
+        ))),
+        None => Err(Error::usage(format!("usage: {usage}"))),
+    }
+}
+
+/// A number, or `None` for NULL.
+#[inline]
+pub fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
+    match value::number(value) {
+        None if value != ValueRef::Null => Err(unexpected(what, "a number", value)),
+        number => Ok(number),
+    }
+}
+
+/// A whole number from 0, or `None` for NULL.
+#[inline]
+pub fn count(value: ValueRef, what: &str) -> Result<Option<usize>> {
+    if let ValueRef::Integer(count @ 0..) = value {
+        return Ok(Some(count.try_into().unwrap_or(usize::MAX)));
+    }
+    match number(value, what)? {
+        Some(count) if count < 0.0 || count != count.trunc() => {
+            Err(unexpected(what, "a whole number, 0 or more", value))
+        }
+        count => Ok(count.map(|count| count as usize)),
+    }
+}
+
+/// Selects the partition that `arguments` start with, if the dataset has partitions, and gives the
+/// rest. `false` comes with them if the partition is NULL.
+#[inline]
+pub fn partition<'a>(view: &mut View, arguments: &'a [Argument]) -> Option<(bool, &'a [Argument])> {
+    if view.partition_column().is_none() {
+        return Some((true, arguments));
+    }
+    let (partition, rest) = arguments.split_first()?;
+    let partition = partition.get();
+    view.select(partition);
+    Some((partition != ValueRef::Null, rest))
+}
+
+/// Reads `[partition,] point`: selects the one and gives the other, or `None` if any part is NULL.
+#[inline]
+pub fn place<'a>(
+    view: &mut View,
+    arguments: &[Argument],
+    point: &'a mut Point,
+) -> Result<Option<&'a [f64]>> {
+    let point = &mut point[..view.space().dimensions()];
+    let Some((mut is_known, coordinates)) = partition(view, arguments) else {
+        return Err(wrong_count(view, 0));
+    };
+    if let [only] = coordinates {
+        match only.get() {
+            ValueRef::Null if point.len() > 1 => return Ok(None),
+            ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"[") => {
+                let (found, is_complete) = array(text, point, "the point")?;
+                return match found == point.len() {
+                    true => Ok((is_known && is_complete).then_some(point)),
+                    false => Err(wrong_length(view, found)),
+                };
+            }
+            value if point.len() == 1 => {
+                let coordinate = number(value, "a coordinate")?;
+                point[0] = coordinate.unwrap_or_default();
+                return Ok((is_known && coordinate.is_some()).then_some(point));
+            }
+            _ => {}
+        }
+    }
+    if coordinates.len() != point.len() {
+        return Err(wrong_count(view, arguments.len()));
+    }
+    for (coordinate, argument) in point.iter_mut().zip(coordinates) {
+        match number(argument.get(), "a coordinate")? {
+            Some(number) => *coordinate = number,
+            None => is_known = false,
+        }
+    }
+    Ok(is_known.then_some(point))
+}
+
+/// Fills `numbers` from a flat JSON array, without allocating. It gives the array's length, and
+/// whether no element was null.
+pub fn array(json: &[u8], numbers: &mut [f64], what: &str) -> Result<(usize, bool)> {
+    let malformed = || unexpected(what, "a JSON array of numbers", ValueRef::Text(json));
+    let text = str::from_utf8(json.trim_ascii()).ok();
+    let elements =
+        text.and_then(|text| text.strip_prefix('[')?.strip_suffix(']')).ok_or_else(malformed)?;
+    let (mut length, mut is_complete) = (0, true);
+    for element in
+        elements.split(',').map(str::trim_ascii).filter(|_| !elements.trim_ascii().is_empty())
+    {
+        // json_array quotes the numbers that a table keeps as text.
+        let bare =
+            element.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(element);
+        match (parse_number(bare), numbers.get_mut(length)) {
+            (Some(number), Some(place)) => *place = number,
+            (Some(_), None) => {}
+            (None, _) if element == "null" => is_complete = false,
+            (None, _) => return Err(malformed()),
+        }
+        length += 1;
+    }
+    Ok((length, is_complete))
+}
+
+#[cold]
+pub fn unexpected(what: &str, expected: &str, found: ValueRef) -> Error {
+    Error::usage(format!("expected {what} to be {expected}, found {}", show(found)))
+}
+
+#[cold]
+pub fn wrong_partition(view: &View, usage: &str) -> Error {
+    let name = String::from_utf8_lossy(view.name());
+    Error::usage(match view.partition_column() {
+        Some(column) => format!(
+            "dataset '{name}' expects a value of its partition column {column}; usage: {usage}"
+        ),
+        None => format!("dataset '{name}' has no partitions; usage: {usage}"),
+    })
+}
+
+#[cold]
+fn wrong_count(view: &View, found: usize) -> Error {
+    let partition = view
+        .partition_column()
+        .map(|column| format!("a value of its partition column {column} and then "));
+    let (name, point) = (String::from_utf8_lossy(view.name()), coordinates(view));
+    let plural = if found == 1 { "" } else { "s" };
+    Error::usage(format!(
+        "dataset '{name}' expects {}{point}, as numbers or one JSON array; found {found} argument{plural} there",
+        partition.unwrap_or_default()
+    ))
+}
+
+#[cold]
+fn wrong_length(view: &View, found: usize) -> Error {
+    let (name, point) = (String::from_utf8_lossy(view.name()), coordinates(view));
+    Error::usage(format!("dataset '{name}' expects {point}; found an array of {found}"))
+}
+
+fn coordinates(view: &View) -> String {
+    match view.space() {
+        Space::Sphere => "2 coordinates (longitude, latitude)".into(),
+        Space::Euclidean(1) => "1 coordinate".into(),
+        Space::Euclidean(dimensions) => format!("{dimensions} coordinates"),
+    }
+}

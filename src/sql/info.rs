@@ -1,0 +1,129 @@
+//! The table `lnn_info`. Each column is worked out only when it is read, so listing names is cheap.
+
+use super::call::{Argument, Output};
+use super::plan::{Inputs, Shape};
+use super::table::Rows;
+use crate::dataset::report::{self, Summary};
+use crate::dataset::{Result, Session};
+use crate::index::Space;
+use crate::store::catalogue::Entry;
+
+pub static SHAPE: Shape = Shape {
+    name: c"lnn_info",
+    usage: "SELECT ... FROM lnn_info",
+    results: &[
+        "name TEXT COLLATE NOCASE",
+        "source TEXT COLLATE NOCASE",
+        "options TEXT",
+        "dimensions INTEGER",
+        "metric TEXT",
+        "sites INTEGER",
+        "skipped INTEGER",
+        "version TEXT",
+        "tracked INTEGER",
+        "cached INTEGER",
+        "cells INTEGER",
+        "bytes INTEGER",
+        "cache_note TEXT",
+        "problem TEXT",
+    ],
+    parameters: &[],
+    arguments: 0,
+    bounds: &[],
+    orders: &[],
+};
+
+/// A fact about a dataset, or why the dataset cannot be read.
+type Fact<T> = std::result::Result<T, String>;
+
+#[derive(Default)]
+pub struct Info {
+    /// The current row's entry comes last.
+    entries: Vec<Entry>,
+    summary: Option<Fact<Summary>>,
+    cache_note: Option<Fact<Option<String>>>,
+}
+
+impl Rows for Info {
+    fn new(_: &'static Shape) -> Self {
+        Self::default()
+    }
+
+    fn start(
+        &mut self,
+        session: &Session,
+        _: &[Argument],
+        _: Inputs,
+        _: &[Argument],
+    ) -> Result<bool> {
+        *self = Self { entries: Entry::all(&session.db)?, ..Self::default() };
+        self.entries.reverse();
+        Ok(!self.entries.is_empty())
+    }
+
+    fn advance(&mut self, _: &Session) -> Result<bool> {
+        self.entries.pop();
+        (self.summary, self.cache_note) = (None, None);
+        Ok(!self.entries.is_empty())
+    }
+
+    fn column(&mut self, session: &Session, column: usize, output: &Output) -> Result<()> {
+        let Some(entry) = self.entries.last() else { return Ok(()) };
+        let space = || entry.definition().map(|definition| definition.options.coordinates.space());
+        match SHAPE.results[column].split(' ').next().unwrap_or_default() {
+            "name" => output.text(&entry.full_name()),
+            "source" => output.text(&entry.source),
+            "options" => output.text(&entry.options),
+            "dimensions" => space().iter().for_each(|space| output.count(space.dimensions())),
+            "metric" => space().iter().for_each(|space| output.text(metric(*space))),
+            "tracked" => {
+                output.count(fact(report::is_tracked(session, entry))?.unwrap_or(false).into())
+            }
+            "skipped" => fact(report::skipped(session, entry))?
+                .into_iter()
+                .for_each(|skipped| output.count(skipped)),
+            name @ ("cached" | "cache_note") => {
+                match (name, once(&mut self.cache_note, || report::cache_note(session, entry))?) {
+                    ("cached", note) => output.count(matches!(note, Ok(None)).into()),
+                    (_, Ok(note)) => output.set(note.as_deref().into()),
+                    (_, Err(_)) => output.text("the dataset cannot be read"),
+                }
+            }
+            name => match (name, once(&mut self.summary, || report::summary(session, entry))?) {
+                ("sites", Ok(summary)) => output.count(summary.sites),
+                ("version", Ok(summary)) => output.set(summary.version.as_deref().into()),
+                ("cells", Ok(summary)) => output.count(summary.cells),
+                ("bytes", Ok(summary)) => output.count(summary.bytes),
+                ("problem", Err(problem)) => output.text(problem),
+                _ => {}
+            },
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) {
+        *self = Self::default();
+    }
+}
+
+fn metric(space: Space) -> &'static str {
+    match space {
+        Space::Euclidean(_) => "euclidean",
+        Space::Sphere => "great-circle",
+    }
+}
+
+/// One broken dataset must not hide the others, so only a lock or the like stays an error.
+fn fact<T>(result: Result<T>) -> Result<Fact<T>> {
+    match result {
+        Err(error) if error.is_lasting() => Ok(Err(error.to_string())),
+        result => result.map(Ok),
+    }
+}
+
+fn once<T>(known: &mut Option<Fact<T>>, find: impl FnOnce() -> Result<T>) -> Result<&Fact<T>> {
+    Ok(match known {
+        Some(fact) => fact,
+        unknown => unknown.insert(fact(find())?),
+    })
+}

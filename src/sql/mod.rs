@@ -1,0 +1,48 @@
+//! The SQL interface: scalar functions, table-valued functions and the extension's entry point.
+
+mod admin;
+mod arguments;
+mod batch;
+mod call;
+mod cells;
+#[cfg(feature = "extension")]
+mod extension;
+mod info;
+mod neighbours;
+mod plan;
+mod scalars;
+mod table;
+
+use rusqlite::Connection;
+
+use crate::dataset::Session;
+use crate::index::Order;
+
+/// Adds the SQL functions to a connection: `lnn`, `lnn_create` and the rest.
+///
+/// It reads and writes nothing. Connections in one process share their indexes, so a connection for
+/// each request is cheap.
+///
+/// ```
+/// let db = rusqlite::Connection::open_in_memory()?;
+/// lnn::register(&db)?;
+/// db.execute_batch(
+///     "CREATE TABLE sites(id TEXT PRIMARY KEY, x REAL, p REAL);
+///      INSERT INTO sites VALUES ('near', 1, 0.2), ('reliable', 2, 0.9);
+///      SELECT lnn_create('sites');",
+/// )?;
+/// let best: String = db.query_row("SELECT lnn('sites', 0)", [], |row| row.get(0))?;
+/// assert_eq!(best, "reliable");
+/// # Ok::<(), rusqlite::Error>(())
+/// ```
+pub fn register(connection: &Connection) -> rusqlite::Result<()> {
+    // SAFETY: only the connection's own functions and tables hold the session.
+    let session = unsafe { Session::new(connection, "SELECT 1 FROM lnn_info")? };
+    admin::register(&session)?;
+    scalars::register(&session)?;
+    for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
+        table::register::<neighbours::Neighbours>(&session, neighbours::shape(order))?;
+    }
+    table::register::<cells::Cells>(&session, &cells::SHAPE)?;
+    table::register::<info::Info>(&session, &info::SHAPE)
+}

@@ -1,0 +1,147 @@
+//! The scalar queries, each of the form `function(name, parameters..., [partition,] point)`.
+
+use std::ffi::{CStr, c_int};
+use std::rc::Rc;
+
+use rusqlite::ffi;
+use rusqlite::types::ValueRef;
+
+use super::arguments::{self, Point, count, number};
+use super::batch::Batch;
+use super::call::{self, Call, Function};
+use crate::dataset::{Error, Result, Session, View};
+
+pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
+    call::register::<Lnn>(session)?;
+    call::register::<Likeliness>(session)?;
+    call::register::<Coverage>(session)?;
+    call::register::<AtLeast>(session)?;
+    call::register::<Reach>(session)?;
+    call::register::<ExpectedDistance>(session)?;
+    call::register::<Batch>(session)
+}
+
+/// A query only reads, so views and triggers may use it under `trusted_schema=OFF`.
+pub const QUERY: c_int = ffi::SQLITE_INNOCUOUS;
+
+/// Calls `answer` with the view, the `N` parameters and the point, unless the name or the place is NULL.
+#[inline(always)]
+fn ask<const N: usize>(
+    call: &Call,
+    usage: &str,
+    answer: impl FnOnce(&mut View, [ValueRef; N], &[f64]) -> Result<()>,
+) -> Result<()> {
+    let Some(name) = arguments::name(call.arguments.first(), usage)? else { return Ok(()) };
+    let Some((parameters, place)) = call.arguments[1..].split_first_chunk::<N>() else {
+        return Err(Error::usage(format!("usage: {usage}")));
+    };
+    call.with_view(name, |view| match arguments::place(view, place, &mut Point::default()) {
+        Ok(Some(point)) => {
+            answer(view, parameters.each_ref().map(|parameter| parameter.get()), point)
+        }
+        Ok(None) => Ok(()),
+        Err(error) => Err(Error::usage(format!("{error}; usage: {usage}"))),
+    })
+}
+
+struct Lnn;
+
+impl Function for Lnn {
+    const NAME: &CStr = c"lnn";
+    const FLAGS: c_int = QUERY;
+
+    #[inline]
+    fn run(call: &Call) -> Result<()> {
+        ask(call, "lnn(name, [partition,] point)", |view, [], point| {
+            view.expect_queries(|| &call.session().db, 1)?;
+            view.index().lnn(point)?.into_iter().for_each(|id| call.output.id(id));
+            Ok(())
+        })
+    }
+}
+
+struct Likeliness;
+
+impl Function for Likeliness {
+    const NAME: &CStr = c"lnn_likeliness";
+    const FLAGS: c_int = QUERY;
+
+    fn run(call: &Call) -> Result<()> {
+        ask(call, "lnn_likeliness(name, id, [partition,] point)", |view, [id], point| {
+            let likeliness = view.with_id(&call.session().db, id, |index, id| match id {
+                Some(id) => index.likeliness(id, point),
+                None => index.space().check(point).map(|()| None),
+            })?;
+            call.output.real(likeliness?);
+            Ok(())
+        })
+    }
+}
+
+struct Coverage;
+
+impl Function for Coverage {
+    const NAME: &CStr = c"lnn_coverage";
+    const FLAGS: c_int = QUERY;
+
+    fn run(call: &Call) -> Result<()> {
+        ask(call, "lnn_coverage(name, radius, [partition,] point)", |view, [radius], point| {
+            if let Some(radius) = number(radius, "radius")? {
+                call.output.real(view.index().coverage(radius, point)?);
+            }
+            Ok(())
+        })
+    }
+}
+
+struct AtLeast;
+
+impl Function for AtLeast {
+    const NAME: &CStr = c"lnn_at_least";
+    const FLAGS: c_int = QUERY;
+
+    fn run(call: &Call) -> Result<()> {
+        ask(
+            call,
+            "lnn_at_least(name, m, radius, [partition,] point)",
+            |view, [m, radius], point| {
+                if let (Some(m), Some(radius)) = (count(m, "m")?, number(radius, "radius")?) {
+                    call.output.real(view.index().at_least(m, radius, point)?);
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+struct Reach;
+
+impl Function for Reach {
+    const NAME: &CStr = c"lnn_reach";
+    const FLAGS: c_int = QUERY;
+
+    fn run(call: &Call) -> Result<()> {
+        ask(call, "lnn_reach(name, chance, [partition,] point)", |view, [chance], point| {
+            if let Some(chance) = number(chance, "chance")? {
+                call.output.real(view.index().reach(chance, point)?);
+            }
+            Ok(())
+        })
+    }
+}
+
+struct ExpectedDistance;
+
+impl Function for ExpectedDistance {
+    const NAME: &CStr = c"lnn_expected_distance";
+    const FLAGS: c_int = QUERY;
+
+    fn run(call: &Call) -> Result<()> {
+        ask(call, "lnn_expected_distance(name, cap, [partition,] point)", |view, [cap], point| {
+            if let Some(cap) = number(cap, "cap")? {
+                call.output.real(view.index().expected_distance(cap, point)?);
+            }
+            Ok(())
+        })
+    }
+}

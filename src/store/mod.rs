@@ -1,0 +1,23 @@
+//! What lives in SQLite: the catalogue, the triggers and their change log, and the sites themselves.
+//!
+//! The user's table is the only truth. Triggers in plain SQL name the sites that a write may have
+//! changed, and a reader looks those up again; the log never holds a position or a probability.
+
+pub mod catalogue;
+mod error;
+mod expression;
+pub mod geometry;
+mod guards;
+pub mod host;
+pub mod log;
+pub mod names;
+pub mod options;
+pub mod reader;
+pub mod request;
+pub mod statement;
+pub mod table;
+pub mod transaction;
+pub mod triggers;
+pub mod value;
+
+pub use error::{BadRow, Error, Result};

@@ -1,0 +1,179 @@
+//! The triggers that log every write to a table of sites, in SQL that any SQLite from 3.38 runs
+//! without the extension.
+//!
+//! A write is logged before it happens, because the user's own trigger can stop ours afterwards with
+//! RAISE(IGNORE) or FAIL; and after, because a query in between would see the new version with the old
+//! row. REPLACE deletes rows without any trigger, so the rows that a write may displace are logged too.
+
+use rusqlite::Connection;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::catalogue::{Entry, has_table};
+use super::log::{Event, Log};
+use super::names::{literal, quote};
+use super::options::Options;
+use super::table::{Table, UniqueKey};
+use super::{Result, guards};
+
+/// The triggers that a dataset should have, given its table as it is now.
+pub struct Triggers {
+    /// Each one's name and the rest of its definition.
+    definitions: Vec<(String, String)>,
+    /// Whether they name every site that a write can change. If not, they still tell when one has.
+    pub are_exact: bool,
+}
+
+impl Triggers {
+    pub fn design(
+        db: &Connection,
+        entry: &Entry,
+        table: &Table,
+        options: &Options,
+    ) -> Result<Self> {
+        let writer = Writer { log: Log::new(entry), table: quote(&table.name), options };
+        let identity: Vec<&String> = [&options.id].into_iter().chain(&options.partition).collect();
+        let uniqueness = table.uniqueness(db)?;
+        // A row displaced through such a key has the id and partition of the row that takes its place.
+        let implies_identity = |key: &UniqueKey| {
+            let has = |name: &&String| {
+                key.columns.iter().any(|(c, by)| c == *name && by.eq_ignore_ascii_case("BINARY"))
+            };
+            identity.iter().all(has)
+        };
+        let keys: Vec<&UniqueKey> =
+            uniqueness.keys.iter().filter(|key| !implies_identity(key)).collect();
+        let is_watched = |name: &String| {
+            identity.contains(&name)
+                || keys.iter().any(|key| key.columns.iter().any(|(column, _)| column == name))
+        };
+        // A BEFORE UPDATE trigger cannot see what a generated column is about to become.
+        let are_exact =
+            uniqueness.is_complete && !table.generated_columns(db)?.iter().any(is_watched);
+        let defaulted = table.defaulted_columns(db)?.into_iter().filter(is_watched);
+        let unknown: Vec<String> =
+            defaulted.map(|column| format!("NEW.{} IS NULL", quote(&column))).collect();
+
+        let guard = guards::statement(db, entry, table, options, &uniqueness)?;
+        let is_moved = any_changed(identity.iter().copied());
+        let mut definitions = vec![];
+        let mut add = |name: &str, when: &str, condition: Option<String>, body: String| {
+            let condition =
+                condition.map(|condition| format!("\nWHEN {condition}")).unwrap_or_default();
+            let definition = format!("{when} ON {}{condition}\nBEGIN\n{body}END", writer.table);
+            definitions.push((format!("lnn_{}_{name}", entry.number), definition));
+        };
+        add("before_insert", "BEFORE INSERT", None, writer.log(Event::BeforeInsert, "NEW"));
+        add("after_insert", "AFTER INSERT", None, writer.log(Event::AfterInsert, "NEW") + &guard);
+        add("before_update", "BEFORE UPDATE", None, writer.log(Event::BeforeWrite, "OLD"));
+        add("after_update", "AFTER UPDATE", None, writer.log(Event::AfterWrite, "NEW") + &guard);
+        add("before_delete", "BEFORE DELETE", None, writer.log(Event::BeforeWrite, "OLD"));
+        add("after_delete", "AFTER DELETE", None, writer.log(Event::AfterWrite, "OLD"));
+        add("before_move", "BEFORE UPDATE", Some(is_moved), writer.log(Event::BeforeWrite, "NEW"));
+        for (place, key) in (1..).zip(keys) {
+            let (collides, body) = writer.log_displaced(key);
+            let is_changed = any_changed(key.columns.iter().map(|(column, _)| column));
+            let newly_collides = format!("({is_changed}) AND {collides}");
+            add(
+                &format!("insert_displaces_{place}"),
+                "BEFORE INSERT",
+                Some(collides),
+                body.clone(),
+            );
+            add(&format!("update_displaces_{place}"), "BEFORE UPDATE", Some(newly_collides), body);
+        }
+        if !unknown.is_empty() {
+            for (name, when) in
+                [("insert_defaults", "BEFORE INSERT"), ("update_defaults", "BEFORE UPDATE")]
+            {
+                add(name, when, Some(unknown.join(" OR ")), writer.log(Event::Reset, "NEW"));
+            }
+        }
+        definitions.sort();
+        Ok(Self { definitions, are_exact })
+    }
+
+    /// Whether these are the triggers that the dataset was last given.
+    pub fn are_installed(&self, entry: &Entry) -> bool {
+        let stored =
+            self.definitions.iter().map(|(name, rest)| format!("CREATE TRIGGER {name} {rest}"));
+        hash(stored) == entry.triggers
+    }
+
+    /// Replaces the dataset's triggers by these.
+    pub fn install(&self, db: &Connection, entry: &mut Entry) -> Result<()> {
+        remove(db, entry)?;
+        for (name, rest) in &self.definitions {
+            db.execute(&format!("CREATE TRIGGER {}.{name} {rest}", quote(&entry.schema)), [])?;
+        }
+        entry.record_triggers(db, hash(present(db, entry)?.into_iter().map(|(_, sql)| sql)))
+    }
+}
+
+/// Whether the dataset's triggers and log are as they were created. Renaming the table or a column
+/// rewrites the triggers, which then no longer watch what the options name.
+pub fn are_intact(db: &Connection, entry: &Entry) -> Result<bool> {
+    let present = present(db, entry)?.into_iter().map(|(_, sql)| sql);
+    Ok(hash(present) == entry.triggers && has_table(db, &entry.schema, "lnn_log"))
+}
+
+pub fn remove(db: &Connection, entry: &Entry) -> Result<()> {
+    for (name, _) in present(db, entry)? {
+        db.execute(&format!("DROP TRIGGER {}.{}", quote(&entry.schema), quote(&name)), [])?;
+    }
+    Ok(())
+}
+
+/// The name and SQL of each trigger that the dataset has.
+fn present(db: &Connection, entry: &Entry) -> Result<Vec<(String, String)>> {
+    let mut statement = db.prepare(&format!(
+        "SELECT name, sql FROM {}.sqlite_master WHERE type = 'trigger' AND substr(name, 1, length(?1)) = ?1
+         ORDER BY name",
+        quote(&entry.schema)
+    ))?;
+    let triggers = statement.query_map([format!("lnn_{}_", entry.number)], |row| row.try_into())?;
+    Ok(triggers.collect::<Result<_, _>>()?)
+}
+
+fn hash(statements: impl Iterator<Item = String>) -> String {
+    // A dump that travels as text may have its line ends changed.
+    format!("{:016x}", xxh3_64(statements.collect::<String>().replace('\r', "").as_bytes()))
+}
+
+fn any_changed<'a>(columns: impl Iterator<Item = &'a String>) -> String {
+    let changed =
+        columns.map(|column| format!("NEW.{0} IS NOT OLD.{0} COLLATE BINARY", quote(column)));
+    changed.collect::<Vec<_>>().join(" OR ")
+}
+
+struct Writer<'a> {
+    log: Log,
+    table: String,
+    options: &'a Options,
+}
+
+impl Writer<'_> {
+    /// A statement that logs the site in `row`.
+    fn log(&self, event: Event, row: &str) -> String {
+        format!("  INSERT INTO lnn_log VALUES ({});\n", self.entry(event, row))
+    }
+
+    /// A condition that some row has the new row's `key`, and a statement that logs that row.
+    fn log_displaced(&self, key: &UniqueKey) -> (String, String) {
+        let rows = format!("FROM {} AS site WHERE {}", self.table, guards::has_key_of_new_row(key));
+        // Without its index the look-up would read the whole table for every write.
+        let index_exists = key.droppable.iter().map(|index| {
+            format!("EXISTS (SELECT 1 FROM sqlite_master WHERE name = {}) AND ", literal(index))
+        });
+        let entry = self.entry(Event::BeforeWrite, "site");
+        (
+            format!("{}EXISTS (SELECT 1 {rows})", index_exists.collect::<String>()),
+            format!("  INSERT INTO lnn_log SELECT {entry} {rows} LIMIT 1;\n"),
+        )
+    }
+
+    fn entry(&self, event: Event, row: &str) -> String {
+        let column = |name: &String| format!("{row}.{}", quote(name));
+        let partition = self.options.partition.as_ref().map_or("NULL".to_owned(), column);
+        self.log.entry_sql(event, &column(&self.options.id), &partition)
+    }
+}
