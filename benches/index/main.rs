@@ -26,7 +26,9 @@ impl Selection {
     fn includes(&self, label: &str, quick: bool) -> bool {
         match &self.0[..] {
             [] => quick,
-            words => words.iter().all(|word| word == "all" || label.split(' ').any(|part| part == word)),
+            words => {
+                words.iter().all(|word| word == "all" || label.split(' ').any(|part| part == word))
+            }
         }
     }
 }

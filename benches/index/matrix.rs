@@ -68,7 +68,8 @@ impl<const AXES: usize, const SPHERE: bool> Peers for Spatial<AXES, SPHERE> {
         let kiddo = |count: usize| -> Ranker {
             Box::new(move |point, best| self.0.by_kiddo(embed(SPHERE, point), count, best))
         };
-        let counts = [3, 4, 6, 8, 12, 16, 20, 32, 128, 320, 4096].into_iter().filter(|&count| count > k);
+        let counts =
+            [3, 4, 6, 8, 12, 16, 20, 32, 128, 320, 4096].into_iter().filter(|&count| count > k);
         counts.map(kiddo).chain([rstar]).collect()
     }
 
@@ -81,7 +82,13 @@ impl<const AXES: usize, const SPHERE: bool> Peers for Spatial<AXES, SPHERE> {
 }
 
 /// Measures one set of sites, from points among them and far from them.
-fn measure(label: &str, space: Space, oracle: &Oracle, points: [Vec<f64>; 2], lines: &mut Vec<Line>) {
+fn measure(
+    label: &str,
+    space: Space,
+    oracle: &Oracle,
+    points: [Vec<f64>; 2],
+    lines: &mut Vec<Line>,
+) {
     let sites = sites_of(space, &oracle.sites);
     let (index, seconds) = timed(|| Index::new(sites).unwrap());
     let peers: Box<dyn Peers> = match space {
@@ -118,8 +125,11 @@ fn measure(label: &str, space: Space, oracle: &Oracle, points: [Vec<f64>; 2], li
             }
         });
         let top_1 = contender(|i| index.lnn(point(i)).unwrap());
-        let mut contenders = [top_1, fastest_peer(1), peers.plain(points), top_10, fastest_peer(10)];
-        let [top_1, peer_1, plain, top_10, peer_10] = side_by_side(POINTS, ROUND, &mut contenders)[..] else {
+        let mut contenders =
+            [top_1, fastest_peer(1), peers.plain(points), top_10, fastest_peer(10)];
+        let [top_1, peer_1, plain, top_10, peer_10] =
+            side_by_side(POINTS, ROUND, &mut contenders)[..]
+        else {
             unreachable!()
         };
         let label = format!("{label} {place}");
@@ -145,7 +155,9 @@ fn check(index: &Index, point: &[f64], k: usize, best: &Best) {
 }
 
 pub fn run(selection: &Selection) {
-    println!("| workload | top 1, ns | x peer | x plain | top 10, ns | x peer | build, ns a site | bytes a site |");
+    println!(
+        "| workload | top 1, ns | x peer | x plain | top 10, ns | x peer | build, ns a site | bytes a site |"
+    );
     println!("| --- | --: | --: | --: | --: | --: | --: | --: |");
     let mut lines = Vec::new();
     let mut seed = 0;
@@ -175,19 +187,22 @@ pub fn run(selection: &Selection) {
 fn summarise(lines: &[Line]) {
     println!();
     let select = |words: &[&str], ratio: fn(&Line) -> f64| -> Vec<(f64, &str)> {
-        let matches = |line: &&Line| words.iter().all(|word| word.split('|').any(|w| line.label.contains(w)));
+        let matches =
+            |line: &&Line| words.iter().all(|word| word.split('|').any(|w| line.label.contains(w)));
         lines.iter().filter(matches).map(|line| (ratio(line), &*line.label)).collect()
     };
     let least = |measure: &str, ratios: Vec<(f64, &str)>, target: f64| {
         let short = ratios.iter().filter(|ratio| ratio.0 < target).count();
         if let Some((ratio, label)) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-            let measure = format!("{measure}, least of {} rows ({label}; {short} short)", ratios.len());
+            let measure =
+                format!("{measure}, least of {} rows ({label}; {short} short)", ratios.len());
             report(&measure, *ratio, Target::AtLeast(target));
         }
     };
     let mean = |measure: &str, ratios: Vec<(f64, &str)>, target: f64| {
         if !ratios.is_empty() {
-            let mean = (ratios.iter().map(|ratio| ratio.0.ln()).sum::<f64>() / ratios.len() as f64).exp();
+            let mean =
+                (ratios.iter().map(|ratio| ratio.0.ln()).sum::<f64>() / ratios.len() as f64).exp();
             report(&format!("{measure}, geometric mean"), mean, Target::AtLeast(target));
         }
     };

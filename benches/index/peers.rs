@@ -24,7 +24,14 @@ pub struct Best {
 
 impl Best {
     pub fn new(k: usize, greatest_p: f64) -> Self {
-        Self { rows: Vec::with_capacity(k + 1), k, greatest_p, absence: 1.0, ring: (-1.0, 1.0), bar: 0.0 }
+        Self {
+            rows: Vec::with_capacity(k + 1),
+            k,
+            greatest_p,
+            absence: 1.0,
+            ring: (-1.0, 1.0),
+            bar: 0.0,
+        }
     }
 
     fn reset(&mut self) {
@@ -77,7 +84,8 @@ pub struct Trees<const AXES: usize> {
 impl<const AXES: usize> Trees<AXES> {
     pub fn new(oracle: &Oracle) -> Self {
         let possible = oracle.sites.iter().filter(|site| site.p > 0.0);
-        let items = possible.map(|site| GeomWithData::new(embed(oracle.sphere, &site.position), (site.p, 0)));
+        let items = possible
+            .map(|site| GeomWithData::new(embed(oracle.sphere, &site.position), (site.p, 0)));
         let mut rstar = RTree::bulk_load(items.collect());
         let (mut points, mut probabilities) = (Vec::new(), Vec::new());
         for (item, site) in (0..).zip(rstar.iter_mut()) {
@@ -103,7 +111,8 @@ impl<const AXES: usize> Trees<AXES> {
     pub fn by_kiddo(&self, point: [f64; AXES], mut count: usize, best: &mut Best) {
         loop {
             let query = self.kiddo.query(&point);
-            let near = query.nearest_n::<SquaredEuclidean<f64>>(NonZero::new(count).unwrap()).execute();
+            let near =
+                query.nearest_n::<SquaredEuclidean<f64>>(NonZero::new(count).unwrap()).execute();
             best.reset();
             let p = |item: u32| self.probabilities[item as usize];
             let open = near.iter().all(|site| best.take(site.distance, p(site.item), site.item));

@@ -27,13 +27,15 @@ pub fn run() {
         let mut workload = Workload::new(Space::Euclidean(2), Layout::Uniform, Odds::Uniform, n, 1);
         let index = &Index::new(workload.sites()).unwrap();
         let trees = &Trees::<2>::new(&workload.oracle);
-        let points: &Vec<[f64; 2]> = &(0..POINTS).map(|_| workload.point().try_into().unwrap()).collect();
+        let points: &Vec<[f64; 2]> =
+            &(0..POINTS).map(|_| workload.point().try_into().unwrap()).collect();
         nearest(index, trees, points);
         coverage(index, trees, points);
         excluding(index, points);
         let flat = points.as_flattened();
         let batch = contender(|_| index.lnn_batch(flat).unwrap());
-        let each = contender(|_| points.iter().map(|point| index.lnn(point).unwrap()).collect::<Vec<_>>());
+        let each =
+            contender(|_| points.iter().map(|point| index.lnn(point).unwrap()).collect::<Vec<_>>());
         compare(format!("{n} sites, a batch against a loop"), 1, batch, each, 1.8);
     }
 }
@@ -41,7 +43,9 @@ pub fn run() {
 fn nearest(index: &Index, trees: &Trees<2>, points: &[[f64; 2]]) {
     for k in [1, 10] {
         let count = NonZero::new(k).unwrap();
-        let many = |i: usize| trees.kiddo.query(&points[i]).nearest_n::<SquaredEuclidean<f64>>(count).execute();
+        let many = |i: usize| {
+            trees.kiddo.query(&points[i]).nearest_n::<SquaredEuclidean<f64>>(count).execute()
+        };
         for (i, point) in points.iter().enumerate().take(100) {
             let ours = index.search(point, &Query::nearest(k)).unwrap().map(|row| row.distance);
             assert!(ours.eq(many(i).iter().map(|site| site.distance.sqrt())));
@@ -54,10 +58,18 @@ fn nearest(index: &Index, trees: &Trees<2>, points: &[[f64; 2]]) {
             }
         });
         let kiddo = match k {
-            1 => contender(|i| trees.kiddo.query(&points[i]).nearest_one::<SquaredEuclidean<f64>>().execute()),
+            1 => contender(|i| {
+                trees.kiddo.query(&points[i]).nearest_one::<SquaredEuclidean<f64>>().execute()
+            }),
             _ => contender(many),
         };
-        compare(format!("{} sites, nearest {k} against kiddo", index.len()), POINTS, ours, kiddo, 1.0);
+        compare(
+            format!("{} sites, nearest {k} against kiddo", index.len()),
+            POINTS,
+            ours,
+            kiddo,
+            1.0,
+        );
     }
 }
 
@@ -66,9 +78,12 @@ fn coverage(index: &Index, trees: &Trees<2>, points: &[[f64; 2]]) {
     let centre = |i: usize| points[i].map(|x| radius + x * (1.0 - 2.0 * radius));
     let by_kiddo = |i: usize, radius: f64| {
         let (point, mut absence) = (centre(i), 1.0f64);
-        let ball = trees.kiddo.query(&point).within::<SquaredEuclidean<f64>>(radius * radius).unsorted();
+        let ball =
+            trees.kiddo.query(&point).within::<SquaredEuclidean<f64>>(radius * radius).unsorted();
         // The floor keeps the peer clear of slow subnormal numbers.
-        ball.visit(|site| absence = (absence * (1.0 - trees.probabilities[site.item as usize])).max(1e-200));
+        ball.visit(|site| {
+            absence = (absence * (1.0 - trees.probabilities[site.item as usize])).max(1e-200)
+        });
         1.0 - absence
     };
     for (i, radius) in (0..100).map(|i| (i, radius / (1 + i) as f64)) {

@@ -26,10 +26,15 @@ pub fn files() -> impl Iterator<Item = (String, Space, Oracle)> {
         let places: Vec<_> = columns.iter().map(place).collect();
         let sites = (1..).zip(reader.records()).map(|(id, record)| {
             let record = record.unwrap();
-            let mut position: Vec<f64> = places.iter().map(|&i| record[i].parse().unwrap()).collect();
+            let mut position: Vec<f64> =
+                places.iter().map(|&i| record[i].parse().unwrap()).collect();
             Site { id, p: position.pop().unwrap() / unit, position }
         });
-        Some((label.to_owned(), space, Oracle { sphere: space == Space::Sphere, sites: sites.collect() }))
+        Some((
+            label.to_owned(),
+            space,
+            Oracle { sphere: space == Space::Sphere, sites: sites.collect() },
+        ))
     })
 }
 
@@ -39,16 +44,19 @@ pub fn points(space: Space, oracle: &Oracle) -> [Vec<f64>; 2] {
     let mut rng = fastrand::Rng::with_seed(1);
     let flat = Oracle::euclidean(oracle.sites.clone());
     let mut site = || &oracle.sites[rng.usize(..oracle.sites.len())].position;
-    let spacing = crate::common::median((0..15).map(|_| flat.nearest(site())[4].distance).collect());
+    let spacing =
+        crate::common::median((0..15).map(|_| flat.nearest(site())[4].distance).collect());
     let centres: Vec<f64> = (0..POINTS).flat_map(|_| site().iter().copied()).collect();
     let among: Vec<f64> = centres.iter().map(|x| x + spacing * gaussian(&mut rng)).collect();
     let extent = |axis: usize| {
         let values = oracle.sites.iter().map(|site| site.position[axis]);
-        let (low, high) = (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+        let (low, high) =
+            (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
         let limit = if oracle.sphere { [180.0, 90.0][axis] } else { f64::MAX };
         ((3.0 * low - 2.0 * high).max(-limit), (3.0 * high - 2.0 * low).min(limit))
     };
     let extents: Vec<_> = (0..space.dimensions()).map(extent).collect();
-    let far = extents.iter().cycle().take(among.len()).map(|(low, high)| low + (high - low) * rng.f64());
+    let far =
+        extents.iter().cycle().take(among.len()).map(|(low, high)| low + (high - low) * rng.f64());
     [among, far.collect()]
 }

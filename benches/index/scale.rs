@@ -55,7 +55,8 @@ fn weighed<R>(work: impl FnOnce() -> R) -> (R, f64, f64) {
 }
 
 fn sites(n: usize) -> Sites {
-    let (mut sites, mut rng) = (Sites::new(Space::Euclidean(2)).unwrap(), fastrand::Rng::with_seed(1));
+    let (mut sites, mut rng) =
+        (Sites::new(Space::Euclidean(2)).unwrap(), fastrand::Rng::with_seed(1));
     (0..n as i64).for_each(|id| sites.push(3 * id, &[rng.f64(), rng.f64()], rng.f64()).unwrap());
     sites
 }

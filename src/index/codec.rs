@@ -73,7 +73,8 @@ pub(super) mod block {
     ) -> Result<V, D::Error> {
         match <(bool, &[u8])>::deserialize(deserializer)? {
             (BIG_ENDIAN, bytes) if bytes.len().is_multiple_of(size_of::<T>()) => {
-                Ok(bytemuck::pod_collect_to_vec(bytes).into())
+                let values = bytes.chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned);
+                Ok(crate::index::pages::collect(values.len(), values).into())
             }
             _ => Err(D::Error::custom("a block of another byte order or size")),
         }

@@ -6,11 +6,13 @@
 
 mod absence;
 mod batch;
+mod cells;
 pub(crate) mod codec;
 mod error;
 mod id;
 mod line;
 mod numbering;
+mod pages;
 mod parallel;
 mod query;
 mod saved;
@@ -18,6 +20,7 @@ mod sites;
 mod sort;
 mod space;
 mod sphere;
+mod station;
 mod tie;
 mod tree;
 
@@ -27,6 +30,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::batch::Batch;
+use self::cells::Grid;
 pub use self::error::{Error, Result};
 pub use self::id::Id;
 use self::line::Line;
@@ -55,6 +59,7 @@ pub enum Strategy {
 enum Cells {
     None,
     Line(Arc<Line>),
+    Grid(Arc<Grid>),
 }
 
 /// Uncertain sites, indexed for exact queries.
@@ -109,7 +114,7 @@ impl Index {
         }
         let cells = match self.space.dimensions() {
             1 => Line::build(&index, interrupted)?.map(|line| Cells::Line(Arc::new(line))),
-            2 | 3 => Some(Cells::None),
+            2 | 3 => Some(Cells::Grid(Arc::new(Grid::build(&index, interrupted)?))),
             _ if strategy == Strategy::Auto => None,
             dimensions => {
                 let (operation, needs) = ("precomputing cells", "1 to 3 dimensions");
@@ -132,6 +137,9 @@ impl Index {
         // Cells leave every point that is out of range to the search, which reports it.
         let owner = match (&self.cells, point) {
             (Cells::Line(line), &[x]) => line.owner(x),
+            (Cells::Grid(grid), _) if self.space.check(point).is_ok() => {
+                grid.owner(self.tree.level, point)
+            }
             _ => NONE,
         };
         match owner {
@@ -229,6 +237,7 @@ impl Index {
         match &self.cells {
             Cells::None => 0,
             Cells::Line(line) => line.cell_count(),
+            Cells::Grid(grid) => grid.cell_count(),
         }
     }
 
@@ -237,6 +246,7 @@ impl Index {
         let cells = match &self.cells {
             Cells::None => 0,
             Cells::Line(line) => line.bytes(),
+            Cells::Grid(grid) => grid.bytes(),
         };
         size_of::<(Self, Tree)>() + self.ids.bytes() + self.tree.bytes() + cells
     }

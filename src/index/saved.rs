@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::cells::Grid;
 use super::error::Result;
 use super::line::{Line, SavedLine};
 use super::numbering::{Numbering, SortedIds};
@@ -23,6 +24,7 @@ struct Saved<Ids> {
 enum SavedCells {
     None,
     Line(SavedLine),
+    Grid(Arc<Grid>),
 }
 
 impl Saved<SortedIds> {
@@ -34,6 +36,9 @@ impl Saved<SortedIds> {
         let cells = match cells {
             SavedCells::None => Cells::None,
             SavedCells::Line(line) => Cells::Line(Arc::new(Line::restore(line, &tree)?)),
+            SavedCells::Grid(grid) => {
+                grid.validate(space, ids.len()).map(|()| Cells::Grid(grid))?
+            }
         };
         let (ids, tree) = (Numbering::new(ids), Arc::new(tree));
         Ok(Index { space, ids, tree, cells, fingerprint, churn: 0 })
@@ -48,6 +53,7 @@ impl Serialize for Index {
         let cells = match &self.cells {
             Cells::None => SavedCells::None,
             Cells::Line(line) => SavedCells::Line(line.saved()),
+            Cells::Grid(grid) => SavedCells::Grid(grid.clone()),
         };
         let (ids, tree) = (self.ids.built(), SavedTree::of(&self.tree));
         Saved { space: self.space, fingerprint: self.fingerprint, ids, tree, cells }

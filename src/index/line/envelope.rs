@@ -10,8 +10,9 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use crate::index::absence::Absence;
+use crate::index::station::Station;
 use crate::index::tree::Tree;
-use crate::index::{sort, tie};
+use crate::index::{Index, sort, tie};
 
 /// The sites with p > 0, left to right.
 #[derive(Debug, Default)]
@@ -32,14 +33,11 @@ impl Sorted {
     }
 }
 
-/// The sites at one position, which never shadow each other.
+/// A station on the line.
 #[derive(Clone, Copy)]
-pub(super) struct Station {
+pub(super) struct Stop {
     pub x: f64,
-    p: f64,
-    absence: Absence,
-    /// The number of the site that wins among them.
-    owner: u32,
+    sites: Station,
     /// How many stations its curve steps over, to the left and to the right.
     steps: [u32; 2],
     /// Where its curve starts and ends.
@@ -83,7 +81,7 @@ pub(in crate::index) struct Halted;
 pub(in crate::index) type Allowance<'a> = &'a dyn Fn(usize) -> bool;
 
 pub(in crate::index) struct Envelope {
-    pub(super) stations: Vec<Station>,
+    pub(super) stations: Vec<Stop>,
     /// The stations whose curves have not started, the leftmost last.
     waiting: Vec<u32>,
     curves: Vec<Curve>,
@@ -99,31 +97,12 @@ pub(in crate::index) struct Envelope {
 }
 
 impl Envelope {
-    /// `precedence` orders site numbers by id.
-    pub fn new<K: Ord>(
-        tree: &Tree,
-        sorted: &Sorted,
-        precedence: impl Fn(u32) -> K,
-        allowed: Allowance,
-    ) -> Result<Self, Halted> {
-        let mut slots = &sorted.slots[..];
+    pub fn new(index: &Index, sorted: &Sorted, allowed: Allowance) -> Result<Self, Halted> {
+        let mut slots = sorted.slots.iter().copied();
         let stations = sorted.xs.chunk_by(|a, b| a == b).map(|xs| {
-            let here;
-            (here, slots) = slots.split_at(xs.len());
-            let probabilities = here.iter().map(|&slot| tree.probability(slot));
-            let by_id = |slot| precedence(tree.number(slot));
-            let winner = tie::winner(here.iter().copied(), |slot| tree.probability(slot), by_id);
-            Station {
-                x: xs[0],
-                p: probabilities.clone().fold(0.0, f64::max),
-                absence: probabilities
-                    .map(Absence::of)
-                    .reduce(|a, b| a * b)
-                    .unwrap_or(Absence::CERTAIN),
-                owner: tree.number(winner.unwrap_or(here[0])),
-                steps: [0; 2],
-                span: [0.0; 2],
-            }
+            let sites = index.station(slots.clone().take(xs.len()));
+            slots.nth(xs.len() - 1);
+            Stop { x: xs[0], sites, steps: [0; 2], span: [0.0; 2] }
         });
         let mut envelope = Self {
             stations: stations.collect(),
@@ -169,7 +148,7 @@ impl Envelope {
     pub(super) fn influence(&self, run: Range<usize>) -> ([u32; 2], [f64; 2]) {
         let (left, right) = (&self.stations[..run.start], &self.stations[run.end..]);
         let run = &self.stations[run];
-        let p = run.iter().map(|station| station.p).fold(0.0, f64::max);
+        let p = run.iter().map(|station| station.sites.p).fold(0.0, f64::max);
         let (left, start) = reach(run[0].x, p, left.iter().rev());
         let (right, end) = reach(run[run.len() - 1].x, p, right.iter());
         ([left, right], [start.unwrap_or(f64::NEG_INFINITY), end.unwrap_or(f64::INFINITY)])
@@ -229,7 +208,7 @@ impl Envelope {
         for other in
             self.stations[..station].iter().rev().take(self.stations[station].steps[0] as usize)
         {
-            absence = absence * other.absence;
+            absence = absence * other.sites.absence;
             curve.rising.push(absence.value());
         }
         self.schedule(id)
@@ -251,7 +230,8 @@ impl Envelope {
                 self.spare.push(id);
                 return before;
             }
-            curve.falling = (absence * self.stations[curve.station + taken + 1].absence, taken + 1);
+            curve.falling =
+                (absence * self.stations[curve.station + taken + 1].sites.absence, taken + 1);
         }
         before.max(self.schedule(id))
     }
@@ -264,7 +244,7 @@ impl Envelope {
             Some(&absence) => (absence, curve.station - curve.rising.len()),
             None => (curve.falling.0.value(), curve.station + curve.falling.1 + 1),
         };
-        curve.likeliness = station.p * absence;
+        curve.likeliness = station.sites.p * absence;
         if let Some(other) = self.stations.get(other) {
             self.events.push(Event(station.x.midpoint(other.x), id));
         }
@@ -279,18 +259,18 @@ impl Envelope {
             |curve: &Curve| Closeness { site: self.stations[curve.station].x, past: x };
         let winner = tie::winner(curves, |curve| curve.likeliness, precedence)?;
         self.contending = tie::floor(winner.likeliness);
-        Some(self.stations[winner.station].owner)
+        Some(self.stations[winner.station].sites.owner)
     }
 }
 
 /// How many of `others` a site at `x` can win from behind, and where it no longer can.
-fn reach<'a>(x: f64, p: f64, others: impl Iterator<Item = &'a Station>) -> (u32, Option<f64>) {
+fn reach<'a>(x: f64, p: f64, others: impl Iterator<Item = &'a Stop>) -> (u32, Option<f64>) {
     // Each station counts as its likeliest site: the others there shadow this site no less.
     let (mut absence, mut covered, mut steps) = (1.0, 0.0, 0);
     for other in others {
-        covered += absence * other.p;
-        absence *= 1.0 - other.p;
-        if other.p >= p || p * absence * f64::from(steps + 1) < 0.99 * covered {
+        covered += absence * other.sites.p;
+        absence *= 1.0 - other.sites.p;
+        if other.sites.p >= p || p * absence * f64::from(steps + 1) < 0.99 * covered {
             return (steps, Some(x.midpoint(other.x)));
         }
         steps += 1;

@@ -131,7 +131,7 @@ impl Line {
 
 /// The cells, with their breaks moved right by half the margin, so that one test covers both sides.
 fn stretches(index: &Index, sorted: &Sorted, allowed: Allowance) -> Result<SavedLine, Halted> {
-    let mut envelope = index.envelope(sorted, allowed)?;
+    let mut envelope = Envelope::new(index, sorted, allowed)?;
     let magnitude =
         sorted.xs.first().zip(sorted.xs.last()).map_or(0.0, |(a, b)| a.abs().max(b.abs()));
     let blur = 2.0 * ROUNDING * magnitude + LEAST_DISTANCE;
@@ -227,13 +227,9 @@ impl Index {
         }
         let allowed = &|_| !interrupted();
         let start = || {
-            let mut envelope = self.envelope(&Sorted::of(&self.tree), allowed)?;
+            let mut envelope = Envelope::new(self, &Sorted::of(&self.tree), allowed)?;
             Ok(Intervals { upcoming: envelope.next_cell(allowed)?, envelope, index: self.clone() })
         };
         start().map_err(|Halted| Error::Interrupted)
-    }
-
-    fn envelope(&self, sorted: &Sorted, allowed: Allowance) -> Result<Envelope, Halted> {
-        Envelope::new(&self.tree, sorted, |number| self.ids.id(number), allowed)
     }
 }

@@ -10,6 +10,7 @@ mod ranking;
 
 use std::cell::RefCell;
 
+pub(super) use self::ranking::POSSIBLE;
 use self::ranking::Ranker;
 use super::Index;
 use super::error::{Result, check_chance, check_not_negative};
@@ -321,7 +322,7 @@ impl Index {
     }
 
     #[inline]
-    fn probe<'a>(&'a self, point: &'a Point, excluded: u32) -> Probe<'a> {
+    pub(super) fn probe<'a>(&'a self, point: &'a Point, excluded: u32) -> Probe<'a> {
         Probe { tree: &self.tree, point, excluded }
     }
 

@@ -13,7 +13,7 @@ use crate::index::tree::{Gatherer, Probe, Shell, Tree};
 use crate::index::{Cells, Index, sort, tie};
 
 /// The least positive probability.
-pub(super) const POSSIBLE: f64 = f64::from_bits(1);
+pub(in crate::index) const POSSIBLE: f64 = f64::from_bits(1);
 /// A leap costs about as much as sweeping this many sites.
 const LEAP_COST: f64 = 40.0;
 

@@ -1,0 +1,210 @@
+//! A shortlist packed into 16-bit numbers, and the Pareto search over it.
+//!
+//! Likelinesses become sums of logarithms, so the search runs on 16 integers at a time. It keeps an
+//! upper and a lower bound for each candidate that it visits, and names a winner only if they prove
+//! it. For c candidates among m entries, candidates first, the 32-bit words are:
+//!
+//! | words | content |
+//! | --- | --- |
+//! | c | the site's number |
+//! | c | its score: the logarithm of its weight |
+//! | m | the value of its function, above its cost: minus the logarithm of its absence |
+//! | m, twice in 3D | two slopes |
+
+use std::hint::select_unpredictable;
+
+use fearless_simd::{i16x32, i32x16, prelude::*, u32x16};
+
+use super::shortlist::{Entry, Shortlist};
+use crate::index::tie;
+use crate::index::tree::NONE;
+
+pub(super) const MAX_CANDIDATES: usize = 255;
+pub(super) const MAX_ENTRIES: usize = 2047;
+/// The words that a vector may read past the end of a list.
+pub(super) const OVERHANG: usize = 16;
+/// Functions are scaled to stay within this over the frame.
+const RANGE: f64 = 32_000.0;
+/// Two packed functions that differ by this much are in order. Each is off by at most half a step for
+/// its value, the cost below it and each slope, and one for the point. The slack is one more.
+const DOUBT: i32 = 9 << 15;
+
+/// How many candidates and entries a packed list has.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shape {
+    pub candidates: usize,
+    pub entries: usize,
+}
+
+impl Shape {
+    /// The shape of `list`, if it is short enough to pack.
+    pub fn of<const K: usize>(list: &Shortlist<K>) -> Option<Self> {
+        let shape = Self { candidates: list.candidates(), entries: list.len() };
+        (shape.candidates <= MAX_CANDIDATES && shape.entries <= MAX_ENTRIES).then_some(shape)
+    }
+
+    #[inline(always)]
+    pub fn words(self, axes: usize) -> usize {
+        2 * self.candidates + self.entries * (1 + axes.div_ceil(2))
+    }
+}
+
+/// Appends the packed form of `list`, unless its functions are too close for rounding to order them.
+pub(super) fn pack<const K: usize>(list: &Shortlist<K>, words: &mut Vec<u32>) -> Option<Shape> {
+    let shape = Shape::of(list)?;
+    let mut entries = Vec::with_capacity(shape.entries);
+    entries.extend(list.entries().filter(|entry| entry.weight > 0.0));
+    entries.extend(list.entries().filter(|entry| entry.weight == 0.0));
+    let candidates = &entries[..shape.candidates];
+
+    // Only differences matter, so each coefficient is centred on 0.
+    let middle = |coefficient: &dyn Fn(&Entry<K>) -> f64| {
+        let (low, high) = extremes(entries.iter().map(coefficient));
+        low.midpoint(high)
+    };
+    let value = middle(&|entry| entry.value);
+    let slopes: [f64; K] = std::array::from_fn(|axis| middle(&|entry| entry.slopes[axis]));
+    let swing = |entry: &Entry<K>| {
+        (0..K).fold((entry.value - value).abs(), |sum, axis| {
+            sum + (entry.slopes[axis] - slopes[axis]).abs()
+        })
+    };
+    let widest = extremes(entries.iter().map(swing)).1;
+    if widest <= list.slack * RANGE {
+        return None;
+    }
+    let half_word = |x: f64| nearest_integer(x * (RANGE / widest)) as u16 as u32;
+
+    let (least_weight, greatest_weight) = extremes(candidates.iter().map(|entry| entry.weight));
+    let spread = greatest_weight.ln() - least_weight.ln();
+    // Whatever is behind a cost above the spread loses to all before it, so more changes nothing.
+    let greatest_cost =
+        (-extremes(entries.iter().map(|entry| entry.absence)).0.ln()).min(1.1 * spread + 1e-6);
+    let unit =
+        (greatest_cost / 65_535.0).max(spread / 5e8).max(1.0 - tie::floor(1.0) + 2.0 * list.drift);
+    let units = |logarithm: f64| nearest_integer(logarithm / unit) as u32;
+
+    words.extend(candidates.iter().map(|entry| entry.number));
+    words.extend(candidates.iter().map(|entry| units((entry.weight / greatest_weight).ln())));
+    let cost = |entry: &Entry<K>| units((-entry.absence.ln()).min(greatest_cost));
+    words.extend(entries.iter().map(|entry| half_word(entry.value - value) << 16 | cost(entry)));
+    for first in (0..K).step_by(2) {
+        let slope = |entry: &Entry<K>, axis| {
+            if axis < K { half_word(entry.slopes[axis] - slopes[axis]) } else { 0 }
+        };
+        words.extend(
+            entries.iter().map(|entry| slope(entry, first) | slope(entry, first + 1) << 16),
+        );
+    }
+    Some(shape)
+}
+
+fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), x| {
+        (if x < low { x } else { low }, if x > high { x } else { high })
+    })
+}
+
+/// `f64::round` is a function call on the baseline instruction set.
+#[inline]
+fn nearest_integer(x: f64) -> i32 {
+    (x + 0.5f64.copysign(x)) as i32
+}
+
+/// A packed list as seen from a point.
+struct View<'a, S: Simd, const K: usize> {
+    words: &'a [u32],
+    shape: Shape,
+    /// The point's offsets from the centre, in pairs like the slopes.
+    offsets: [i16x32<S>; 2],
+    lanes: i32x16<S>,
+}
+
+impl<S: Simd, const K: usize> View<'_, S, K> {
+    #[inline(always)]
+    fn load(&self, start: usize) -> i32x16<S> {
+        u32x16::from_slice(self.lanes.simd, &self.words[start..start + 16]).bitcast()
+    }
+
+    /// The functions and costs of 16 entries. Those past the end are last, and cost nothing.
+    #[inline(always)]
+    fn entries(&self, first: usize) -> (i32x16<S>, i32x16<S>) {
+        let Shape { candidates, entries } = self.shape;
+        let start = 2 * candidates + first;
+        let mut function = self.load(start) >> 1;
+        for pair in 0..K.div_ceil(2) {
+            let slopes: i16x32<S> = self.load(start + (1 + pair) * entries).bitcast();
+            function += slopes.pairwise_dot_product(self.offsets[pair]);
+        }
+        let listed = self.lanes.simd_lt((entries - first) as i32);
+        (function, listed.select(self.load(start) & 0xffff, i32x16::splat(self.lanes.simd, 0)))
+    }
+
+    /// The key of the nearest candidate past the key `after` whose score, less the cost surely before
+    /// it, reaches `bar`. A key is a function with the candidate's place in its low bits.
+    #[inline(always)]
+    fn next_candidate(&self, after: i32, costs: [i32; 2], bar: i32) -> i32 {
+        let simd = self.lanes.simd;
+        let mut nearest = i32x16::splat(simd, i32::MAX);
+        for first in (0..self.shape.candidates).step_by(16) {
+            let places = self.lanes + first as i32;
+            let keys = (self.entries(first).0 & !0xff) | places;
+            let clear = keys.simd_gt(after.wrapping_add(2 * DOUBT));
+            let needed = clear.select(
+                i32x16::splat(simd, bar.wrapping_add(costs[1])),
+                i32x16::splat(simd, bar.wrapping_add(costs[0])),
+            );
+            let open = places.simd_lt(self.shape.candidates as i32)
+                & keys.simd_gt(after)
+                & self.load(self.shape.candidates + first).simd_ge(needed);
+            nearest = open.select(nearest.min(keys), nearest);
+        }
+        nearest.reduce_min()
+    }
+
+    /// The cost of the entries surely closer than `key`, and of those that may be.
+    #[inline(always)]
+    fn costs_before(&self, key: i32) -> [i32; 2] {
+        let mut sums = [i32x16::splat(self.lanes.simd, 0); 2];
+        for first in (0..self.shape.entries).step_by(16) {
+            let (function, cost) = self.entries(first);
+            sums[0] = function.simd_lt(key.wrapping_sub(DOUBT)).select(sums[0] + cost, sums[0]);
+            sums[1] = function.simd_lt(key.wrapping_add(DOUBT)).select(sums[1] + cost, sums[1]);
+        }
+        [sums[0].reduce_sum(), sums[1].reduce_sum()]
+    }
+}
+
+/// The number of the winner at `offsets` from the frame's centre, or `NONE` if it is too close to
+/// call. `words` starts with the list.
+#[inline(always)]
+pub(super) fn winner<S: Simd, const K: usize>(
+    simd: S,
+    words: &[u32],
+    shape: Shape,
+    offsets: [i16; K],
+) -> u32 {
+    let pair = |first: usize| {
+        let half = |axis: usize| offsets.get(axis).map_or(0, |&offset| u32::from(offset as u16));
+        u32x16::splat(simd, half(first) | half(first + 1) << 16).bitcast()
+    };
+    let lanes = i32x16::from_fn(simd, |lane| lane as i32);
+    let view = View::<S, K> { words, shape, offsets: [pair(0), pair(2)], lanes };
+    // Half a unit for each rounded term of two likelinesses, and one for the tie window.
+    let margin = shape.entries as i32 + 3;
+    const LOST: i32 = i32::MIN / 2;
+    let (mut best, mut best_bounds, mut rival) = (NONE, [LOST; 2], LOST);
+    let mut key = view.next_candidate(i32::MIN, [0; 2], LOST);
+    while key != i32::MAX {
+        let (place, costs) = (key as usize & 0xff, view.costs_before(key));
+        let score = words[shape.candidates + place] as i32;
+        let own_cost = (words[2 * shape.candidates + place] & 0xffff) as i32;
+        let bounds = [score.wrapping_sub(costs[1] - own_cost), score.wrapping_sub(costs[0])];
+        let leads = bounds[0] > best_bounds[0];
+        rival = rival.max(select_unpredictable(leads, best_bounds[1], bounds[1]));
+        best = select_unpredictable(leads, words[place], best);
+        best_bounds = [0, 1].map(|end| select_unpredictable(leads, bounds[end], best_bounds[end]));
+        key = view.next_candidate(key, costs, best_bounds[0] - margin);
+    }
+    if best_bounds[0] - margin > rival { best } else { NONE }
+}

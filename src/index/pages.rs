@@ -1,0 +1,29 @@
+//! Large arrays on huge pages. A random look-up in a million sites otherwise spends a third of its
+//! time translating addresses, and a build as much in page faults.
+
+/// An empty vector with room for `capacity` values.
+pub(super) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
+    let values = Vec::<T>::with_capacity(capacity);
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = values.as_ptr().cast::<u8>();
+        let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+        let len = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: the range lies inside the vector's allocation, and this advice changes no
+            // contents. If the kernel refuses it, nothing is lost but speed.
+            unsafe {
+                libc::madvise(start.add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE)
+            };
+        }
+    }
+    values
+}
+
+/// Collects `len` values.
+pub(super) fn collect<T>(len: usize, values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut collected = vec_with_capacity(len);
+    collected.extend(values);
+    collected
+}
