@@ -2,6 +2,9 @@
 
 #[cfg(feature = "sqlite")]
 mod cache;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[cfg(feature = "sqlite")]
 mod dataset;
 mod index;
@@ -10,8 +13,6 @@ mod sql;
 #[cfg(feature = "sqlite")]
 mod store;
 
-#[cfg(feature = "diagram")]
-pub use index::Region;
 pub use index::{
     Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Neighbour, Neighbours, Order,
     Query, Result, Sites, Space, Strategy, check_probability,

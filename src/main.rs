@@ -1,3 +1,5 @@
 //! The `lnn` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    lnn::cli::main()
+}

@@ -6,16 +6,16 @@ use std::rc::{Rc, Weak};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
 
-use super::admin::{self, Build};
-pub use super::admin::{Built, Stage, resolve};
+use super::admin::{self, Build, resolve};
+pub use super::admin::{Built, Stage};
 use super::{Error, Result, Session};
 use crate::index::Index;
-pub use crate::store::BadRow;
+
 pub use crate::store::catalogue::Definition;
 use crate::store::catalogue::Entry;
 pub use crate::store::geometry::point_of_geometry;
 pub use crate::store::names::{nearest_name, quote};
-pub use crate::store::options::{Coordinates, Options};
+pub use crate::store::options::Coordinates;
 pub use crate::store::request::{LATITUDE_NAMES, LONGITUDE_NAMES, PROBABILITY_NAMES, Request};
 pub use crate::store::value::parse_number;
 
@@ -31,14 +31,14 @@ pub fn definition(db: &Connection, name: &str) -> Result<Definition> {
 }
 
 /// The current index of a dataset, or of one of its partitions.
-pub fn index(db: &Connection, name: &str, partition: Option<&str>) -> Result<Index> {
+pub fn index(db: &Connection, name: &str, partition: Option<ValueRef>) -> Result<Index> {
     let mut view = session(db)?.view(name.as_bytes())?;
     match (view.partition_column(), partition) {
         (Some(column), None) => {
             return Err(Error::usage(format!("dataset '{name}' needs a value of {column}")));
         }
         (None, Some(_)) => return Err(Error::usage(format!("dataset '{name}' has no partitions"))),
-        (_, partition) => view.select(ValueRef::from(partition)),
+        (_, partition) => view.select(partition.unwrap_or(ValueRef::Null)),
     }
     Ok(view.index().clone())
 }
@@ -73,15 +73,6 @@ pub fn create_without_cells(
 
 pub fn rebuild(db: &Connection, name: &str, progress: &dyn Fn(Stage)) -> Result<Built> {
     admin::rebuild(&*session(db)?, &Entry::find(db, name)?, &Build { progress, wants_cells: true })
-}
-
-/// Whether the points in a table's geometry column are longitudes and latitudes.
-pub fn geometry_is_geographic(db: &Connection, table: &str, column: &str) -> Result<bool> {
-    crate::store::geometry::is_geographic(
-        db,
-        &crate::store::catalogue::find_table(db, table)?,
-        column,
-    )
 }
 
 /// Lets [`session`] find `session` from its connection.

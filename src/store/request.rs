@@ -14,7 +14,7 @@ pub const LONGITUDE_NAMES: &[&str] = &["lon", "lng", "long", "longitude"];
 pub const LATITUDE_NAMES: &[&str] = &["lat", "latitude"];
 pub const PROBABILITY_NAMES: &[&str] = &["p", "prob", "probability"];
 
-const KEYS: [&str; 13] = [
+pub const KEYS: [&str; 13] = [
     "name",
     "x",
     "y",

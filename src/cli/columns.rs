@@ -1,0 +1,184 @@
+//! The columns of a site file as the columns of a table: a type for each, and a value for each
+//! cell.
+
+use anyhow::{Context, Result, bail};
+use rusqlite::types::ValueRef;
+
+use super::input::{Input, Rows, same};
+use super::values::{Kind, Quantity, Spelling, has_leading_zero};
+use crate::dataset::{Coordinates, parse_number, quote};
+
+/// What the datasets over a table do with its columns.
+#[derive(Default)]
+pub struct Uses {
+    numbers: Vec<(String, Quantity)>,
+    /// Expressions that compute a probability.
+    formulas: Vec<String>,
+    filters: Vec<String>,
+    pub id: Option<String>,
+}
+
+impl Uses {
+    pub fn add(&mut self, coordinates: &Coordinates, p: &str, filter: Option<&str>, input: &Input) {
+        let quantity = Quantity::of_coordinate(coordinates.space());
+        self.numbers.extend(coordinates.columns().iter().map(|name| (name.clone(), quantity)));
+        match column_of(p, input) {
+            Some(name) => self.numbers.push((name.clone(), Quantity::Probability)),
+            None => self.formulas.push(p.to_owned()),
+        }
+        self.filters.extend(filter.map(str::to_owned));
+    }
+
+    pub fn read_probabilities_as_percentages(&mut self) {
+        for (_, quantity) in &mut self.numbers {
+            if *quantity == Quantity::Probability {
+                *quantity = Quantity::Percentage;
+            }
+        }
+    }
+
+    /// What to say of a cell that is no probability, but would be as a percentage.
+    pub fn percent_hint(&self, name: &str, cell: &str) -> Option<&'static str> {
+        let is_percentage =
+            parse_number(&cell.replace(',', ".")).is_some_and(|p| p > 1.0 && p <= 100.0);
+        (is_percentage && self.quantity(name) == Some(Quantity::Probability))
+            .then_some("above 1; if the column is in percent, give --percent")
+    }
+
+    pub fn quantity(&self, name: &str) -> Option<Quantity> {
+        self.numbers.iter().find(|(used, _)| same(used, name)).map(|&(_, quantity)| quantity)
+    }
+}
+
+/// The column that an expression consists of, if it is no more than that.
+pub fn column_of<'a>(expression: &str, input: &'a Input) -> Option<&'a String> {
+    input.columns.iter().find(|name| same(name, expression) || same(&quote(name), expression))
+}
+
+/// Whether a column's name stands in one of the expressions as a whole word.
+fn is_operand(name: &str, expressions: &[String]) -> bool {
+    let name = name.to_ascii_lowercase();
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    expressions.iter().map(|sql| sql.to_ascii_lowercase()).any(|sql| {
+        let mut places =
+            sql.match_indices(&name).map(|(at, _)| (&sql[..at], &sql[at + name.len()..]));
+        places.any(|(before, after)| !before.ends_with(in_word) && !after.starts_with(in_word))
+    })
+}
+
+/// The last row, if it is called a total and holds the sum of the `numbers` above it.
+fn totals_row(rows: &Rows, numbers: &[f64]) -> Option<usize> {
+    let (last, above) = numbers.split_last().filter(|(_, above)| above.len() > 1)?;
+    let is_label =
+        |cell| ["total", "totals", "grand total", "sum"].iter().any(|word| same(word, cell));
+    let sum = || above.iter().filter(|number| !number.is_nan()).sum::<f64>();
+    let is_total = rows.row(above.len()).any(is_label) && (sum() - last).abs() < 1e-3 * last.abs();
+    is_total.then_some(above.len())
+}
+
+/// A site file's cells, typed.
+pub struct Columns<'a> {
+    rows: &'a Rows,
+    spelling: Spelling,
+    columns: Vec<Column>,
+}
+
+struct Column {
+    kind: Kind,
+    /// For a column that a dataset computes with, each cell's number, or NaN where it has none.
+    numbers: Option<Vec<f64>>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(input: &Input, rows: &'a Rows, uses: &Uses, decimal_comma: bool) -> Result<Self> {
+        let names = || input.columns.iter().enumerate();
+        let operand = |name| is_operand(name, &uses.formulas) || is_operand(name, &uses.filters);
+        let used = names().filter_map(|(column, name)| {
+            Some((column, uses.quantity(name).or(operand(name).then_some(Quantity::Amount))?))
+        });
+        let spelling = Spelling::of(rows, used, decimal_comma);
+        let mut typed = Self { rows, spelling, columns: Vec::new() };
+
+        for (column, name) in names() {
+            let is_id = uses.id.as_ref().is_some_and(|id| same(id, name));
+            let in_formula = is_operand(name, &uses.formulas);
+            let column = if let Some(quantity) = uses.quantity(name) {
+                // What is no number stays text, for the dataset to refuse if the row is a site.
+                typed.numeric(input, column, quantity)?
+            } else if !is_id && operand(name) && typed.holds_amounts(input, column, in_formula)? {
+                typed.numeric(input, column, Quantity::Amount)?
+            } else {
+                let kind =
+                    if input.is_text[column] { Kind::Text } else { spelling.kind(rows, column) };
+                Column {
+                    kind: if is_id && kind != Kind::Integer { Kind::Text } else { kind },
+                    numbers: None,
+                }
+            };
+            typed.columns.push(column);
+        }
+        Ok(typed)
+    }
+
+    fn numeric(&self, input: &Input, column: usize, quantity: Quantity) -> Result<Column> {
+        let number = |row| {
+            let number = self.spelling.number(self.rows.cell(row, column), quantity);
+            Ok(number
+                .with_context(|| input.place_of_cell(self.rows, row, column))?
+                .unwrap_or(f64::NAN))
+        };
+        let numbers: Vec<f64> = (0..self.rows.len()).map(number).collect::<Result<_>>()?;
+        if let Some(row) = totals_row(self.rows, &numbers) {
+            bail!("{} is a row of totals, not a site; remove it", input.place(self.rows, row));
+        }
+        let whole = quantity == Quantity::Amount
+            && self.rows.filled(column).all(|cell| cell.len() < 16 && cell.parse::<i64>().is_ok());
+        Ok(Column { kind: if whole { Kind::Integer } else { Kind::Real }, numbers: Some(numbers) })
+    }
+
+    /// Whether an expression's operand is a column of numbers and not of labels. SQL would take
+    /// an `n/a` among numbers for 0, which in a probability is an error here.
+    fn holds_amounts(&self, input: &Input, column: usize, in_formula: bool) -> Result<bool> {
+        let is_number = |cell| !matches!(self.spelling.number(cell, Quantity::Amount), Ok(None));
+        let is_label =
+            |cell: &str| has_leading_zero(cell) || cell.len() > 15 && cell.parse::<u128>().is_ok();
+        let filled = || self.rows.filled(column);
+        let numbers = filled().filter(|cell| is_number(cell)).count();
+        if 2 * numbers < filled().count() || filled().any(is_label) {
+            return Ok(false);
+        }
+        let cells = (0..self.rows.len()).map(|row| (row, self.rows.cell(row, column)));
+        match cells.filter(|(_, cell)| !cell.is_empty()).find(|(_, cell)| !is_number(cell)) {
+            Some((row, cell)) if in_formula => {
+                bail!("{}: {cell:?} is not a number", input.place_of_cell(self.rows, row, column))
+            }
+            _ => Ok(true),
+        }
+    }
+
+    pub fn kind(&self, column: usize) -> Kind {
+        self.columns[column].kind
+    }
+
+    #[inline]
+    pub fn value(&self, row: usize, column: usize) -> ValueRef<'a> {
+        let Column { kind, numbers } = &self.columns[column];
+        match numbers.as_ref().map(|numbers| numbers[row]) {
+            None => self.spelling.value(self.rows.cell(row, column), *kind),
+            Some(number) if number.is_nan() => {
+                self.spelling.value(self.rows.cell(row, column), Kind::Text)
+            }
+            Some(number) => ValueRef::Real(number),
+        }
+    }
+
+    /// The first row with a label, such as `007`, that a numeric column would turn into a number.
+    pub fn first_numeric_label(&self, column: usize) -> Option<usize> {
+        let is_label = |cell: &str| {
+            let too_long = cell.parse::<u128>().is_ok() && cell.parse::<i64>().is_err();
+            too_long || has_leading_zero(cell) && parse_number(cell).is_some()
+        };
+        let rows = if self.kind(column) == Kind::Text { 0..self.rows.len() } else { 0..0 };
+        rows.into_iter().find(|&row| is_label(self.rows.cell(row, column)))
+    }
+}

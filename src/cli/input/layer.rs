@@ -1,0 +1,91 @@
+//! A layer of a GeoPackage or SpatiaLite file, or any table of a SQLite database, read where it
+//! lies and left unchanged.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+
+use super::{Input, Request, Rows, same};
+use crate::cli::report::unknown;
+use crate::cli::{database, values};
+use crate::store::catalogue::find_table;
+use crate::store::geometry::{is_geographic, point_of_geometry};
+use crate::store::table::Table;
+
+/// Each format's list of layers, with the columns that name a layer and its geometry.
+const LAYER_LISTS: [(&str, &str); 2] = [
+    ("gpkg_geometry_columns", "table_name, column_name"),
+    ("geometry_columns", "f_table_name, f_geometry_column"),
+];
+
+pub fn read(path: &Path, request: &Request) -> Result<Input> {
+    let connection = database::open_to_read(path)?;
+    let layers = layers(&connection)?;
+    let names = match layers.is_empty() || request.layer.is_some() {
+        true => Table::names(&connection, "main")?,
+        false => layers.iter().map(|(table, _)| table.clone()).collect(),
+    };
+    let table = find_table(&connection, request.choose_layer("layer", &names)?)?;
+    let listed = layers.iter().find(|(name, _)| same(name, &table.name)).map(|(_, column)| column);
+
+    let mut statement = connection.prepare(&format!("SELECT * FROM {}", table.sql()))?;
+    let all = &table.columns;
+    let find = |name: &String| {
+        all.iter().position(|column| same(column, name)).ok_or_else(|| unknown("column", name, all))
+    };
+    let geometry = request.geometry.as_ref().or(listed).map(find).transpose()?;
+    let others: Vec<usize> = (0..all.len()).filter(|&column| Some(column) != geometry).collect();
+
+    let (mut rows, mut is_text) = (Rows::default(), vec![false; others.len()]);
+    let (mut cursor, mut number) = (statement.query([])?, 0);
+    while let Some(row) = cursor.next()? {
+        number += 1;
+        let mut cells = Vec::new();
+        for (&column, is_text) in others.iter().zip(&mut is_text) {
+            let value = row.get_ref(column)?;
+            *is_text |= matches!(value, ValueRef::Text(_) | ValueRef::Blob(_));
+            cells.push(values::text(value).into_owned());
+        }
+        if let Some(column) = geometry {
+            let place = || format!("row {number}, column {}", all[column]);
+            let point = point(row.get_ref(column)?).with_context(place)?;
+            cells.extend(point.iter().flatten().map(f64::to_string));
+        }
+        rows.push(number, cells);
+    }
+
+    let mut input =
+        Input::new(others.iter().map(|&column| all[column].clone()).collect(), rows, "row");
+    input.is_text = is_text;
+    if let [key] = table.primary_key(&connection)?.as_slice() {
+        input.key = input.column(key);
+    }
+    if let Some(column) = geometry {
+        input.add_position_columns(is_geographic(&connection, &table, &all[column])?);
+    }
+    Ok(input)
+}
+
+fn point(value: ValueRef) -> Result<Option<[f64; 2]>> {
+    match value {
+        ValueRef::Null => Ok(None),
+        ValueRef::Blob(blob) => Ok(point_of_geometry(blob)?),
+        other => bail!("{:?} is not a geometry", values::text(other)),
+    }
+}
+
+/// The registered layers, each with its geometry column.
+fn layers(connection: &Connection) -> Result<Vec<(String, String)>> {
+    let mut layers = Vec::new();
+    for (list, columns) in LAYER_LISTS {
+        if connection.table_exists(None, list)? {
+            let mut statement = connection.prepare(&format!("SELECT {columns} FROM {list}"))?;
+            for layer in statement.query_map([], |row| row.try_into())? {
+                layers.push(layer?);
+            }
+        }
+    }
+    Ok(layers)
+}

@@ -1,0 +1,132 @@
+//! What goes to standard error: notes, progress on a terminal, and help with a mistyped name.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::anyhow;
+use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use super::output::printable;
+use crate::dataset::{self, Built, Stage};
+use crate::store::request::KEYS;
+
+/// Wrong usage that shows only once the files are open. Its exit status is 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+/// Writes a line to standard error, if anyone is still reading it.
+pub fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "lnn: {}", printable(&message.to_string()));
+}
+
+/// Reports why a command failed.
+pub fn failure(error: &anyhow::Error) {
+    let cause = |cause: &(dyn Error + 'static)| match cause.downcast_ref() {
+        Some(dataset::Error::Usage(message)) => with_flags(message),
+        _ => cause.to_string(),
+    };
+    // rusqlite's errors have a source that only repeats their code.
+    let chain = error.chain().take_while(|cause| !cause.is::<rusqlite::ffi::Error>());
+    note(chain.map(cause).collect::<Vec<_>>().join(": "));
+}
+
+/// Respells the dataset options in a message, such as `id=fid`, as flags, such as `--id fid`.
+fn with_flags(message: &str) -> String {
+    let respell = |word: &str| match word.split_once('=') {
+        Some((key, rest)) if KEYS.contains(&key) => {
+            format!(
+                "--{key}{}{rest}",
+                if rest.starts_with(char::is_alphanumeric) { " " } else { "" }
+            )
+        }
+        _ => word.to_owned(),
+    };
+    message.split(' ').map(respell).collect::<Vec<_>>().join(" ")
+}
+
+/// A number of things, such as "1 site" or "2,212 sites".
+pub fn count(number: usize, thing: &str) -> String {
+    format!("{} {thing}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// Counts the rows that were left out as sites, and says if the index could not be stored.
+pub fn shortfalls(name: &str, built: &Built) {
+    if built.skipped > 0 {
+        let rows = count(built.skipped, "row");
+        note(format_args!("{name}: skipped {rows} with no position, probability or partition"));
+    }
+    if let Some(reason) = &built.cache_note {
+        note(format_args!("{name}: the index is not cached: {reason}"));
+    }
+}
+
+/// Says what a command has indexed.
+pub fn indexed(name: &str, built: &Built) -> io::Result<()> {
+    shortfalls(name, built);
+    writeln!(io::stdout(), "{}: {}", printable(name), count(built.sites, "site"))
+}
+
+/// The error for a name that is not among `names`.
+pub fn unknown(kind: &str, typed: &str, names: &[String]) -> anyhow::Error {
+    match dataset::nearest_name(typed, names.iter().map(String::as_str)) {
+        Some(meant) => anyhow!("there is no {kind} {typed:?}; did you mean {meant:?}?"),
+        None => anyhow!("there is no {kind} {typed:?}; there are: {}", names.join(", ")),
+    }
+}
+
+/// A progress line that shows only on a terminal, and is wiped when dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    /// Shows a bar that counts bytes.
+    pub fn of_bytes(bar: &ProgressBar, doing: &'static str) -> Self {
+        let template = match bar.length() {
+            Some(_) => "{msg} {wide_bar} {bytes} of {total_bytes}, {eta} left",
+            None => "{spinner} {msg} {bytes}",
+        };
+        Self::show(bar.clone(), template, doing)
+    }
+
+    pub fn of_rows(rows: usize, doing: &'static str) -> Self {
+        let bar = ProgressBar::hidden();
+        bar.set_length(rows as u64);
+        Self::show(bar, "{msg} {wide_bar} {human_pos} of {human_len} rows", doing)
+    }
+
+    /// Shows work of unknown length.
+    pub fn spinner(doing: &'static str) -> Self {
+        Self::show(ProgressBar::hidden(), "{spinner} {msg} ({elapsed})", doing)
+    }
+
+    fn show(bar: ProgressBar, template: &str, doing: &'static str) -> Self {
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = bar.with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear);
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self(bar)
+    }
+
+    pub fn set(&self, done: usize) {
+        self.0.set_position(done as u64);
+    }
+
+    pub fn stage(&self, stage: Stage) {
+        self.0.set_message(match stage {
+            Stage::Reading(rows) => format!("reading the table: {}", count(rows, "row")),
+            Stage::Tree => "building the tree".to_owned(),
+            Stage::Cells => "building the cells".to_owned(),
+            Stage::Storing => "storing the index".to_owned(),
+        });
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,99 @@
+//! An import loses nothing.
+
+use crate::shell::{LINE, Shell, column};
+
+fn imported() -> Shell {
+    let shell = Shell::with("line.csv", LINE);
+    assert_eq!(shell.ok("import a.db line.csv"), "line: 3 sites\n");
+    shell
+}
+
+fn ranking(shell: &Shell, flags: &str) -> Vec<String> {
+    column(&shell.ok(&format!("query a.db --at 0 -k 9 {flags}")), "id")
+}
+
+#[test]
+fn columns_get_the_types_that_keep_their_values() {
+    let shell = Shell::with(
+        "My sites.csv",
+        "id,x,p,n,r,mixed,zip,\"a \"\"b\"\"\"\n1,1.5,1,3,2.5,300,007,\n2,2,0.5,,3.0,300.0,10,x\n",
+    );
+    shell.ok("import a.db `My sites.csv`");
+    let sql = r#"SELECT group_concat(concat_ws(' ', quote(x), quote(p), quote(n), quote(r), quote(mixed), quote(zip), quote("a ""b""")), '; ') FROM "My sites""#;
+    let rows: String = shell.database("a.db").query_row(sql, [], |row| row.get(0)).unwrap();
+    assert_eq!(rows, "1.5 1.0 3 2.5 300 '007' NULL; 2.0 0.5 NULL 3.0 300.0 '10' 'x'");
+}
+
+#[test]
+fn an_existing_table_needs_append_or_replace() {
+    let shell = imported();
+    shell.write("more.csv", "P;ID;X\n0,9;D;0,5\n");
+    shell.ends(1, "import a.db more.csv --table LINE", &["--append", "--replace"]);
+    assert_eq!(shell.ok("import a.db more.csv --table line --append"), "line: 4 sites\n");
+    assert_eq!(ranking(&shell, ""), ["D", "A", "B", "C"]);
+    assert_eq!(shell.ok("import a.db more.csv --table line --replace"), "line: 1 site\n");
+    assert_eq!(ranking(&shell, ""), ["D"]);
+    shell.ends(2, "import a.db more.csv --append --replace", &["--replace"]);
+}
+
+#[test]
+fn later_imports_keep_the_options_of_every_dataset_on_the_table() {
+    let shell = Shell::with("s.csv", "id,km,up\nA,1,40%\nB,2,50%\n");
+    shell.ok("import a.db s.csv --x km --p up");
+    shell.ok("create a.db s --name sure --x km --p 1");
+    shell.write("s.csv", "Today\nid;km;up\nA;2,5;40%\nB;2;10%\n");
+    assert_eq!(shell.ok("import a.db s.csv --replace"), "s: 2 sites\nsure: 2 sites\n");
+    assert_eq!(ranking(&shell, "--name s"), ["A", "B"]);
+    assert_eq!(ranking(&shell, "--name sure"), ["B"]);
+    shell.ok("check a.db");
+    shell.ok("import a.db s.csv --replace --x km --p 0.5");
+    assert_eq!(ranking(&shell, "--name s"), ["B", "A"]);
+}
+
+#[test]
+fn a_bad_row_is_named_and_leaves_the_database_as_it_was() {
+    let shell = imported();
+    let before = shell.read("a.db");
+    for (rows, phrases) in [
+        ("D,4,0.5\nE,5,high\n", ["line 3", "p", "high"]),
+        ("D,4,0.5\nE,1e200,0.5\n", ["line 3", "x", "1e200"]),
+        ("D,4,0.5\nE,5,-0.1\n", ["line 3", "p", "-0.1"]),
+        ("D,4,0.5\nE,5,85\n", ["line 3", "85", "--percent"]),
+        ("D,4,0.5\nD,5,0.5\n", ["line 3", "id", "\"D\""]),
+        ("D,4,0.5\n,5,0.5\n", ["line 3", "id", "\"\""]),
+    ] {
+        shell.write("bad.csv", format!("id,x,p\n{rows}"));
+        for flags in ["", "--table line --append", "--table line --replace"] {
+            shell.ends(1, &format!("import a.db bad.csv {flags}"), &phrases);
+            assert!(shell.read("a.db") == before, "{rows} {flags}");
+        }
+        shell.ends(1, "import new.db bad.csv", &phrases);
+        assert!(!shell.path("new.db").exists());
+    }
+    assert_eq!(ranking(&shell, ""), ["A", "B", "C"]);
+}
+
+#[test]
+fn appending_refuses_what_the_table_cannot_hold() {
+    let shell = Shell::with("s.csv", "x,p,zip\n1,0.5,10115\n");
+    shell.ok("import a.db s.csv");
+    shell.write("s.csv", "x,p,zip\n2,0.5,01067\n");
+    shell.ends(1, "import a.db s.csv --append", &["line 2, column zip", "01067"]);
+    shell.write("s.csv", "x,p,zipp\n2,0.5,1\n");
+    shell.ends(1, "import a.db s.csv --append", &["zipp", "did you mean"]);
+}
+
+#[test]
+fn rows_that_where_leaves_out_are_kept_and_not_judged() {
+    let shell = Shell::with("s.csv", "id,x,p,state\n1,1,0.5,open\n1,tbd,0.5,planned\n");
+    assert_eq!(shell.ok("import a.db s.csv --where `state = 'open'`"), "s: 1 site\n");
+    assert_eq!(shell.ok("sql a.db `SELECT x FROM s`"), "x\n1.0\ntbd\n");
+    assert_eq!(column(&shell.ok("query a.db --at 0"), "state"), ["open"]);
+}
+
+#[test]
+fn swapped_arguments_harm_neither_file() {
+    let shell = imported();
+    shell.ends(1, "import line.csv a.db", &["line.csv", "not a database"]);
+    assert_eq!(shell.read("line.csv"), LINE.as_bytes());
+}

@@ -1,0 +1,14 @@
+//! The `lnn` command, driven as a process.
+
+#[path = "../common/oracle.rs"]
+mod oracle;
+
+mod formats;
+mod import;
+mod manage;
+mod output;
+mod points;
+mod query;
+mod real_data;
+mod shell;
+mod spellings;
