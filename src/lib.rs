@@ -13,6 +13,8 @@ mod sql;
 #[cfg(feature = "sqlite")]
 mod store;
 
+#[cfg(feature = "diagram")]
+pub use index::Region;
 pub use index::{
     Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Neighbour, Neighbours, Order,
     Query, Result, Sites, Space, Strategy, check_probability,

@@ -49,6 +49,14 @@ pub enum Error {
         /// Its value.
         found: f64,
     },
+    /// A box that is empty or out of range.
+    #[error("bad bbox {found:?}, read as [west, south, east, north]: {problem}")]
+    Bbox {
+        /// The box.
+        found: [f64; 4],
+        /// What is wrong with it.
+        problem: String,
+    },
     /// Two sites with one id, given as it would be written in SQL.
     #[error("the id {0} belongs to more than one site")]
     DuplicateId(String),

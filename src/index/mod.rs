@@ -8,6 +8,8 @@ mod absence;
 mod batch;
 mod cells;
 pub(crate) mod codec;
+#[cfg(feature = "diagram")]
+mod diagram;
 mod error;
 mod id;
 mod line;
@@ -31,6 +33,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::batch::Batch;
 use self::cells::Grid;
+#[cfg(feature = "diagram")]
+pub use self::diagram::Region;
 pub use self::error::{Error, Result};
 pub use self::id::Id;
 use self::line::Line;

@@ -25,15 +25,29 @@ pub(super) fn map<J: Send, R: Send>(
     interrupted: Interrupt,
     work: impl Fn(J) -> R + Sync,
 ) -> Result<Vec<R>> {
+    map_polling(threads, jobs, interrupted, |job, _| work(job))
+}
+
+/// As [`map`], for jobs so long that they must ask on the way whether to stop.
+pub(super) fn map_polling<J: Send, R: Send>(
+    threads: usize,
+    jobs: impl IntoIterator<Item = J, IntoIter: Send>,
+    interrupted: Interrupt,
+    work: impl Fn(J, Interrupt) -> R + Sync,
+) -> Result<Vec<R>> {
     let queue = Mutex::new(jobs.into_iter().enumerate());
     let stopped = AtomicBool::new(false);
     let drain = |interrupted: Interrupt| {
         let mut results = Vec::new();
+        let should_stop = || {
+            let asked = interrupted();
+            stopped.fetch_or(asked, Relaxed) || asked
+        };
         while !stopped.load(Relaxed) {
             let job = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
             let Some((place, job)) = job else { break };
-            results.push((place, work(job)));
-            stopped.fetch_or(interrupted(), Relaxed);
+            results.push((place, work(job, &should_stop)));
+            should_stop();
         }
         results
     };

@@ -6,10 +6,10 @@
 
 use super::chart::Frame;
 use super::shortlist::{Entry, Shortlist};
+use crate::index::Index;
 use crate::index::query::POSSIBLE;
 use crate::index::space::Point;
 use crate::index::tree::{Gatherer, Hit, NONE, Shell};
-use crate::index::{Index, sort};
 
 impl<const K: usize> Shortlist<K> {
     /// The pruned shortlist of `frame`, unless more than `most` sites lie within its horizon. The
@@ -21,26 +21,14 @@ impl<const K: usize> Shortlist<K> {
         let reach = hits.last().map_or(0.0, |hit| hit.squared.sqrt()) + radius;
         let slack = f64::EPSILON * reach * (256.0 * reach + 64.0 * magnitude) + 1e-300;
         let mut list = Self::with_capacity(hits.len(), slack, tree.level);
-        let position = |hit: &Hit| -> [f64; 3] {
-            std::array::from_fn(|axis| {
-                if axis < tree.axes() { tree.coordinate(hit.slot, axis) } else { 0.0 }
-            })
-        };
-        for ring in hits.chunk_by_mut(|a, b| a.squared == b.squared) {
-            ring.sort_unstable_by(|a, b| {
-                let axes = position(a).into_iter().zip(position(b));
-                axes.fold(std::cmp::Ordering::Equal, |order, (a, b)| order.then(sort::order(a, b)))
+        for (hit, station) in index.stations(&mut hits) {
+            list.push(Entry {
+                value: hit.squared,
+                slopes: frame.slopes(|axis| tree.coordinate(hit.slot, axis)),
+                absence: station.absence.value(),
+                weight: station.p,
+                number: station.owner,
             });
-            for sites in ring.chunk_by(|a, b| position(a) == position(b)) {
-                let station = index.station(sites.iter().map(|hit| hit.slot));
-                list.push(Entry {
-                    value: sites[0].squared,
-                    slopes: frame.slopes(|axis| tree.coordinate(sites[0].slot, axis)),
-                    absence: station.absence.value(),
-                    weight: station.p,
-                    number: station.owner,
-                });
-            }
         }
         list.work = 8 * hits.len();
         list.prune();
@@ -50,7 +38,7 @@ impl<const K: usize> Shortlist<K> {
 
 /// The sites with p > 0 that can matter within `radius` of `centre`, nearest first, unless there are
 /// more than `most`.
-pub(super) fn within_horizon(
+pub(in crate::index) fn within_horizon(
     index: &Index,
     centre: &Point,
     radius: f64,

@@ -6,7 +6,7 @@
 
 mod build;
 pub(super) mod chart;
-mod horizon;
+pub(super) mod horizon;
 mod list;
 pub(super) mod shortlist;
 mod trie;

@@ -1,0 +1,106 @@
+//! From the borders of the whole box to each owner's region.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use geo::MultiPolygon;
+
+use super::budget::{Budget, Meter};
+use super::polygons::Assembler;
+use super::rings::{Edge, Tracer};
+use super::seam::{Border, OUTSIDE, Owner};
+use super::surface::Surface;
+use crate::index::{Interrupt, Result, parallel};
+
+/// How many owners make one job.
+const JOB_OWNERS: usize = 64;
+
+pub(super) struct Merged {
+    pub owner: Owner,
+    pub geometry: MultiPolygon,
+    pub area: f64,
+    folded: bool,
+}
+
+/// One side of a border.
+#[derive(Clone, Copy)]
+struct Face<'a> {
+    owner: Owner,
+    neighbour: Owner,
+    border: &'a Border,
+}
+
+impl Face<'_> {
+    fn edge(&self) -> Edge {
+        let (ends, side) = (self.border.ends, usize::from(self.border.owners[0] != self.owner));
+        Edge { from: ends[side], to: ends[1 - side], neighbour: self.neighbour }
+    }
+}
+
+/// The region of each owner, some perhaps empty.
+pub(super) fn regions<S: Surface>(
+    surface: &S,
+    borders: &[Vec<Border>],
+    budget: &Budget,
+    interrupted: Interrupt,
+) -> Result<Vec<Merged>> {
+    let mut faces = Vec::with_capacity(2 * borders.iter().map(Vec::len).sum::<usize>());
+    for border in borders.iter().flatten() {
+        let [left, right] = border.owners;
+        let both = [(left, right), (right, left)].into_iter().filter(|pair| pair.0 < OUTSIDE[0]);
+        faces.extend(both.map(|(owner, neighbour)| Face { owner, neighbour, border }));
+    }
+    faces.sort_unstable_by_key(|face| face.owner);
+    let owners: Vec<&[Face]> = faces.chunk_by(|a, b| a.owner == b.owner).collect();
+
+    let threads = parallel::threads_for(faces.len(), 2048);
+    let merge = |owners: &[&[Face]], refinements: &BTreeMap<Owner, u8>| -> Result<Vec<Merged>> {
+        let job = |owners, meter: &mut Meter| merge_each(surface, owners, refinements, meter);
+        let batches = budget.map(threads, owners.chunks(JOB_OWNERS), interrupted, job)?;
+        Ok(batches.into_iter().flatten().collect())
+    };
+    let mut refinements = BTreeMap::new();
+    let mut regions = merge(&owners, &refinements)?;
+
+    // Curved edges are drawn as chords, which can cross in a thin region. Its neighbours would then
+    // overlap, so its edges are drawn again more finely, for them too.
+    for _ in 0..S::REFINEMENTS {
+        let place = |owner: Owner| owners.binary_search_by_key(&owner, |faces| faces[0].owner).ok();
+        let mut again = BTreeSet::new();
+        for (i, region) in regions.iter().enumerate().filter(|(_, region)| region.folded) {
+            *refinements.entry(region.owner).or_default() += 1;
+            again.extend(owners[i].iter().filter_map(|face| place(face.neighbour)).chain([i]));
+        }
+        let chosen: Vec<_> = again.iter().map(|&i| owners[i]).collect();
+        for (i, region) in again.into_iter().zip(merge(&chosen, &refinements)?) {
+            regions[i] = region;
+        }
+    }
+    Ok(regions)
+}
+
+fn merge_each(
+    surface: &impl Surface,
+    owners: &[&[Face]],
+    refinements: &BTreeMap<Owner, u8>,
+    meter: &mut Meter,
+) -> Result<Vec<Merged>> {
+    let (mut tracer, mut assembler) = (Tracer::default(), Assembler::new(&surface.sides()));
+    let mut edges = Vec::new();
+    let merge = |faces: &&[Face]| {
+        let owner = faces[0].owner;
+        edges.clear();
+        edges.extend(faces.iter().map(Face::edge));
+        let refinement = |of: Owner| refinements.get(&of).copied().unwrap_or(0);
+        let finer = |neighbour: Owner| refinement(owner).max(refinement(neighbour));
+        let mut vertices = 0;
+        tracer.trace(surface, (owner, &mut edges), finer, |ring| {
+            vertices += ring.len();
+            assembler.add(ring);
+        });
+        meter.spend(0, vertices / 4)?;
+        let (mut geometry, folded) = assembler.assemble();
+        let area = surface.finish(&mut geometry);
+        Ok(Merged { owner, geometry, area, folded })
+    };
+    owners.iter().map(merge).collect()
+}
