@@ -6,7 +6,8 @@
 //! the data and which sled only reads. That also serves from a read-only folder.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -54,7 +55,7 @@ impl Version {
     /// Writes `bytes` to a new folder in `parent`.
     pub fn write(parent: &Path, access: &Access, bytes: &[u8]) -> Result<Self, Miss> {
         let draft = private_folder(parent).map_err(Miss::at(parent))?;
-        with_sled(draft.path(), |db| {
+        with_sled(draft.path(), bytes, |db| {
             let chunks = bytes.chunks(SMALLEST_CHUNK.max(bytes.len().div_ceil(MOST_CHUNKS)));
             for (place, chunk) in (0u32..).zip(chunks) {
                 db.open_tree(place.to_be_bytes())?.insert([], chunk)?;
@@ -103,7 +104,7 @@ impl Version {
         }
         // The files have the lengths listed, so this bounds what a false length can allocate.
         let length = self.length.min(self.files.iter().map(|file| file.length).sum()) as usize;
-        with_sled(view.path(), |db| {
+        with_sled(view.path(), &[], |db| {
             let mut bytes = Vec::with_capacity(length);
             for place in 0..MOST_CHUNKS as u32 {
                 if bytes.len() < length {
@@ -174,8 +175,12 @@ fn private_folder(parent: &Path) -> io::Result<TempDir> {
     builder.prefix("lnn-").rand_bytes(12).tempdir_in(parent)
 }
 
-/// Opens the sled database in `folder`, runs `work` and closes it.
-fn with_sled<T>(folder: &Path, work: impl FnOnce(&sled::Db) -> sled::Result<T>) -> Result<T, Miss> {
+/// Opens the sled database in `folder`, runs `work`, which is to write `bytes`, and closes it.
+fn with_sled<T>(
+    folder: &Path,
+    bytes: &[u8],
+    work: impl FnOnce(&sled::Db) -> sled::Result<T>,
+) -> Result<T, Miss> {
     // sled starts a pool of threads once. A forked child inherits none of them, and would wait forever.
     static FIRST_USER: AtomicU32 = AtomicU32::new(0);
     let process = std::process::id();
@@ -185,12 +190,22 @@ fn with_sled<T>(folder: &Path, work: impl FnOnce(&sled::Db) -> sled::Result<T>) 
     {
         return Err(Miss::Forked);
     }
+    // sled takes a full disk badly, so a file of ours tries the room first.
+    let trial = |mut file: File| {
+        [bytes, &[0; 4 * SEGMENT]].iter().try_for_each(|part| file.write_all(part))
+    };
+    tempfile::tempfile_in(folder).and_then(trial).map_err(Miss::at(folder))?;
     let config = sled::Config::new()
         .path(folder)
         .segment_size(SEGMENT)
         .cache_capacity(1 << 20)
         .flush_every_ms(None);
-    match catch_unwind(AssertUnwindSafe(|| work(&config.open()?))) {
+    let run = || {
+        // After a failed write, closing waits forever for that write. So then it is left open.
+        let db = ManuallyDrop::new(config.open()?);
+        work(&db).inspect(|_| drop(ManuallyDrop::into_inner(db)))
+    };
+    match catch_unwind(AssertUnwindSafe(run)) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(sled::Error::Io(error))) => Err(Miss::at(folder)(error)),
         Ok(Err(error)) => Err(Miss::Damaged(error.to_string())),

@@ -76,7 +76,7 @@ pub fn find_sound(db: &Connection, definition: &Definition) -> Result<Option<Ent
 /// Creates the dataset, or gives it new triggers.
 pub fn install(session: &Session, definition: &Definition, how: &Build) -> Result<Built> {
     let db = &session.db;
-    let (mut binding, snapshot) = atomically(db, || {
+    let (mut binding, snapshot) = atomically(db, &definition.schema, || {
         let existing = find_equal(db, definition)?;
         // Rolling DDL back would abort the user's running statements, so all that can fail comes first.
         let reader = Reader::new(db, definition)?;
@@ -102,7 +102,7 @@ pub fn rebuild(session: &Session, entry: &Entry, how: &Build) -> Result<Built> {
         return install(session, &entry.definition()?, how);
     }
     // Something may have bypassed the triggers, and the other processes have to look too.
-    let has_new_token = match atomically(db, || Log::new(entry).reset(db)) {
+    let has_new_token = match atomically(db, &entry.schema, || Log::new(entry).reset(db)) {
         Err(error) if error.kind() == ffi::SQLITE_READONLY => false,
         reset => reset.map(|()| true)?,
     };
@@ -120,7 +120,7 @@ pub fn rebuild(session: &Session, entry: &Entry, how: &Build) -> Result<Built> {
 /// Removes the dataset's triggers, log entries, catalogue row and cache.
 pub fn remove(session: &Session, entry: &Entry) -> Result<()> {
     let db = &session.db;
-    let home = atomically(db, || {
+    let home = atomically(db, &entry.schema, || {
         triggers::remove(db, entry)?;
         if catalogue::has_table(db, &entry.schema, "lnn_log") {
             Log::new(entry).clear(db)?;

@@ -48,23 +48,23 @@ impl Binding {
     pub fn new(db: &Connection, entry: Entry) -> Result<Self> {
         let reader = read_definition(db, &entry)?;
         let log = Log::new(&entry);
-        let mut newest = triggers::are_intact(db, &entry)?.then(|| log.newest(db).ok()).flatten();
-        if let Some(statement) = &mut newest
-            && !statement.run(&[]).step()?
-        {
-            newest = None;
-        }
-        let patcher = newest.is_some().then(|| Patcher::new(log));
-        let probe = match newest {
-            Some(statement) => statement,
-            None => {
-                let (schema, number) = (quote(&entry.schema), entry.number);
-                Statement::new(
-                    db,
-                    &format!("SELECT 1 FROM {schema}.lnn_datasets WHERE number = {number}"),
-                )?
-            }
+        let has_triggers = triggers::are_intact(db, &entry)?;
+        let mut probe = if has_triggers { Some(log.newest(db)?) } else { None };
+        let is_tracked = probe.as_mut().map_or(Ok(false), |newest| newest.run(&[]).step())?;
+        let probe = match probe {
+            Some(newest) if is_tracked => newest,
+            // This one has its row for as long as the dataset exists and stays untracked.
+            _ => Statement::new(
+                db,
+                &format!(
+                    "SELECT 1 FROM {}.lnn_datasets WHERE number = {} AND {}",
+                    quote(&entry.schema),
+                    entry.number,
+                    if has_triggers { log.is_empty_sql() } else { "1".into() }
+                ),
+            )?,
         };
+        let patcher = is_tracked.then(|| Patcher::new(log));
         let home = Home::find(db, &entry);
         let dataset = Dataset {
             entry,

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_int};
+use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
@@ -19,8 +20,10 @@ const USAGE: &str = "lnn_batch(name, k, [partition,] points)";
 const SLOT_BYTES: usize = 3 * 8 + 1;
 const INTEGER_ID: u8 = 1;
 const TEXT_ID: u8 = 2;
-/// So many rows are found between two looks for an interrupt.
-const ROWS_PER_ROUND: usize = 1 << 18;
+/// The points go in rounds, with a look for an interrupt between. Rounds grow while they are brief.
+const BRIEF: Duration = Duration::from_millis(20);
+const FIRST_ROUND: usize = 1 << 10;
+const MOST_ROWS_PER_ROUND: usize = 1 << 18;
 
 pub struct Batch;
 
@@ -80,17 +83,18 @@ fn answer(db: &Connection, index: &Index, points: &[u8], k: usize) -> Result<Vec
     let (mut texts, mut text_places) = (vec![], HashMap::new());
 
     let interrupted = host::interruption(db);
-    let per_round = (ROWS_PER_ROUND / k.max(1)).max(1);
+    let (mut rest, mut first, mut rows_per_round) = (points, 0, FIRST_ROUND);
     let (mut coordinates, mut places) = (vec![], vec![]);
-    for (round, points) in points.chunks(per_round * 8 * dimensions).enumerate() {
+    while !rest.is_empty() {
+        let (start, count) = (Instant::now(), rows_per_round.div_ceil(k.max(1)));
+        let points;
+        (points, rest) = rest.split_at(rest.len().min(count * 8 * dimensions));
         if interrupted() {
             return Err(index::Error::Interrupted.into());
         }
         coordinates.clear();
         places.clear();
-        for (place, point) in
-            (round * per_round..).zip(points.as_chunks::<8>().0.chunks(dimensions))
-        {
+        for (place, point) in (first..).zip(points.as_chunks::<8>().0.chunks(dimensions)) {
             let point = point.iter().map(|&bytes| f64::from_le_bytes(bytes));
             if !point.clone().any(f64::is_nan) {
                 coordinates.extend(point);
@@ -114,6 +118,10 @@ fn answer(db: &Connection, index: &Index, points: &[u8], k: usize) -> Result<Vec
                 (likelinesses[slot], distances[slot]) =
                     (row.likeliness.to_le_bytes(), row.distance.to_le_bytes());
             }
+        }
+        first += count;
+        if start.elapsed() < BRIEF {
+            rows_per_round = MOST_ROWS_PER_ROUND.min(4 * rows_per_round);
         }
     }
     serde_json::to_writer(&mut blob, &texts).expect("a vector takes every write");

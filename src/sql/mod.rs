@@ -20,7 +20,7 @@ use crate::index::Order;
 
 /// Adds the SQL functions to a connection: `lnn`, `lnn_create` and the rest.
 ///
-/// It reads and writes nothing. Connections in one process share their indexes, so a connection for
+/// It writes nothing. Connections in one process share their indexes, so a connection for
 /// each request is cheap.
 ///
 /// ```
@@ -44,5 +44,11 @@ pub fn register(connection: &Connection) -> rusqlite::Result<()> {
         table::register::<neighbours::Neighbours>(&session, neighbours::shape(order))?;
     }
     table::register::<cells::Cells>(&session, &cells::SHAPE)?;
-    table::register::<info::Info>(&session, &info::SHAPE)
+    table::register::<info::Info>(&session, &info::SHAPE)?;
+    // To connect a table, these versions ask the authorizer for leave to update the schema. So that is
+    // done now, before a host that allows only reading has installed one.
+    if ("3.38".."3.43").contains(&rusqlite::version()) {
+        drop(connection.prepare("SELECT 1 FROM lnn, lnn_nearest, lnn_pareto, lnn_cells, lnn_info"));
+    }
+    Ok(())
 }

@@ -84,6 +84,10 @@ impl Log {
         Statement::new(db, &format!("SELECT seq, token, event {}", self.newest_sql(&self.table)))
     }
 
+    pub fn is_empty_sql(&self) -> String {
+        format!("NOT EXISTS (SELECT 1 {})", self.newest_sql(&self.table))
+    }
+
     fn newest_sql(&self, table: &str) -> String {
         format!(
             "FROM {table} WHERE seq BETWEEN {} AND {} ORDER BY seq DESC LIMIT 1",

@@ -5,8 +5,13 @@ use rusqlite::{Connection, ffi};
 use super::statement::Statement;
 use super::{Error, Result, host};
 
-/// Runs `work` in a transaction of its own, or in a savepoint of the user's.
-pub fn atomically<T>(db: &Connection, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs `work`, which writes to `schema`, in a transaction of its own, or in a savepoint of the user's.
+pub fn atomically<T>(db: &Connection, schema: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // Recent versions do not even load a read-only database's triggers, and would miss them instead.
+    if db.is_readonly(schema)? {
+        let message = "attempt to write a readonly database".into();
+        return Err(Error::Sqlite { code: ffi::SQLITE_READONLY, message });
+    }
     if host::is_inside_write(db) {
         return Err(Error::usage(
             "a dataset cannot be changed while a statement is writing; use a plain SELECT",

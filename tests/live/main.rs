@@ -1,0 +1,24 @@
+//! Tables that change, caches that fail, and processes that share or lose them.
+//!
+//! The random tests are short by default. `LNN_STEPS` sets the length of the model test, and
+//! `LNN_FULL=1` gives the fault tests their full counts.
+
+mod cache;
+#[path = "../common/mod.rs"]
+mod common;
+mod copies;
+mod costs;
+mod faults;
+#[cfg(unix)]
+mod hosts;
+mod migrations;
+mod model;
+#[path = "../sql/support.rs"]
+mod support;
+mod worker;
+mod writes;
+
+/// How often a fault test repeats.
+fn rounds(short: usize, full: usize) -> usize {
+    if std::env::var_os("LNN_FULL").is_some() { full } else { short }
+}

@@ -1,0 +1,16 @@
+//! The SQL interface on tables that do not change.
+
+mod answers;
+mod arguments;
+#[path = "../common/mod.rs"]
+mod common;
+mod datasets;
+mod expressions;
+mod geometry;
+mod hosts;
+mod joins;
+mod properties;
+mod real_data;
+mod rows;
+mod shell;
+mod support;
