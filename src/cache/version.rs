@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::Miss;
 use super::access::Access;
-use crate::index::codec;
+use crate::index::{codec, pages};
 
 /// sled makes a blob of any value above a quarter of a segment.
 const SEGMENT: usize = 16 << 10;
@@ -105,7 +105,7 @@ impl Version {
         // The files have the lengths listed, so this bounds what a false length can allocate.
         let length = self.length.min(self.files.iter().map(|file| file.length).sum()) as usize;
         with_sled(view.path(), &[], |db| {
-            let mut bytes = Vec::with_capacity(length);
+            let mut bytes = pages::vec_with_capacity(length);
             for place in 0..MOST_CHUNKS as u32 {
                 if bytes.len() < length {
                     bytes.extend_from_slice(

@@ -27,7 +27,7 @@ pub enum Unit {
     Exact,
     Rounded,
     Metres,
-    }
+}
 
 /// Adds columns that describe a site. One whose name is taken gets the prefix `site_`.
 pub fn add_site_columns(
@@ -162,7 +162,7 @@ impl Unit {
     pub fn show(self, real: f64) -> String {
         match self {
             Self::Metres => format!("{real:.1} m"),
-            
+
             Self::Rounded if real == 0.0 || (1e-3..1e15).contains(&real) => format!("{real:.4}"),
             Self::Rounded => format!("{real:.2e}"),
             Self::Exact => values::text(ValueRef::Real(real)).into_owned(),

@@ -135,7 +135,8 @@ impl Partitions {
     fn locate(&self, key: &[u8]) -> (u64, usize, Result<usize, usize>) {
         let hash = xxh3_64(key);
         let shard = hash as usize & (self.shards.len() - 1);
-        let order = |slot: &Slot| slot.hash.cmp(&hash).then_with(|| (*slot.key).cmp(key));
+        // Keys are short, and `memcmp` can take a hundred nanoseconds over an empty one.
+        let order = |slot: &Slot| slot.hash.cmp(&hash).then_with(|| slot.key.iter().cmp(key));
         (hash, shard, self.shards[shard].binary_search_by(order))
     }
 

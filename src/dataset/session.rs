@@ -77,7 +77,7 @@ impl Session {
     /// The view in `place`, which is first replaced if it is not of `name`.
     #[inline]
     pub fn view_in<'a>(&self, place: &'a mut Option<View>, name: &[u8]) -> Result<&'a mut View> {
-        place.take_if(|view| view.name() != name);
+        place.take_if(|view| !view.is_named(name));
         Ok(match place {
             Some(view) => view,
             empty => empty.insert(self.view(name)?),

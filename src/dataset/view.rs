@@ -58,6 +58,12 @@ impl View {
         &self.name
     }
 
+    /// Asked for each row, where a call of `memcmp` would show.
+    #[inline]
+    pub fn is_named(&self, name: &[u8]) -> bool {
+        self.name.len() == name.len() && self.name.iter().zip(name).all(|(a, b)| a == b)
+    }
+
     #[inline]
     pub fn space(&self) -> Space {
         self.reader.space

@@ -14,7 +14,7 @@ mod error;
 mod id;
 mod line;
 mod numbering;
-mod pages;
+pub(crate) mod pages;
 mod parallel;
 mod query;
 mod saved;

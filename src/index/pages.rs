@@ -2,7 +2,7 @@
 //! time translating addresses, and a build as much in page faults.
 
 /// An empty vector with room for `capacity` values.
-pub(super) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
+pub(crate) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
     let values = Vec::<T>::with_capacity(capacity);
     #[cfg(target_os = "linux")]
     {

@@ -11,21 +11,17 @@ use crate::store::value::{self, parse_number, show};
 pub type Point = [f64; 16];
 
 /// The dataset's name, or `None` for NULL.
-#[inline]
+#[inline(always)]
 pub fn name<'a>(argument: Option<&'a Argument>, usage: &str) -> Result<Option<&'a [u8]>> {
     match argument.map(Argument::get) {
         Some(ValueRef::Text(name)) => Ok(Some(name)),
         Some(ValueRef::Null) => Ok(None),
-        Some(other) => Err(Error::usage(format!(
-            "expected a dataset's name, found {}; usage: {usage}",
-            show(other)
-        ))),
-        None => Err(Error::usage(format!("usage: {usage}"))),
+        other => Err(no_name(other, usage)),
     }
 }
 
 /// A number, or `None` for NULL.
-#[inline]
+#[inline(always)]
 pub fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
     match value::number(value) {
         None if value != ValueRef::Null => Err(unexpected(what, "a number", value)),
@@ -34,7 +30,7 @@ pub fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
 }
 
 /// A whole number from 0, or `None` for NULL.
-#[inline]
+#[inline(always)]
 pub fn count(value: ValueRef, what: &str) -> Result<Option<usize>> {
     if let ValueRef::Integer(count @ 0..) = value {
         return Ok(Some(count.try_into().unwrap_or(usize::MAX)));
@@ -49,7 +45,7 @@ pub fn count(value: ValueRef, what: &str) -> Result<Option<usize>> {
 
 /// Selects the partition that `arguments` start with, if the dataset has partitions, and gives the
 /// rest. `false` comes with them if the partition is NULL.
-#[inline]
+#[inline(always)]
 pub fn partition<'a>(view: &mut View, arguments: &'a [Argument]) -> Option<(bool, &'a [Argument])> {
     if view.partition_column().is_none() {
         return Some((true, arguments));
@@ -61,7 +57,7 @@ pub fn partition<'a>(view: &mut View, arguments: &'a [Argument]) -> Option<(bool
 }
 
 /// Reads `[partition,] point`: selects the one and gives the other, or `None` if any part is NULL.
-#[inline]
+#[inline(always)]
 pub fn place<'a>(
     view: &mut View,
     arguments: &[Argument],
@@ -129,6 +125,12 @@ pub fn array(json: &[u8], numbers: &mut [f64], what: &str) -> Result<(usize, boo
 #[cold]
 pub fn unexpected(what: &str, expected: &str, found: ValueRef) -> Error {
     Error::usage(format!("expected {what} to be {expected}, found {}", show(found)))
+}
+
+#[cold]
+fn no_name(found: Option<ValueRef>, usage: &str) -> Error {
+    let found = found.map(|found| format!("expected a dataset's name, found {}; ", show(found)));
+    Error::usage(format!("{}usage: {usage}", found.unwrap_or_default()))
 }
 
 #[cold]

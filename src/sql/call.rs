@@ -35,7 +35,7 @@ impl Argument {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self) -> ValueRef<'_> {
         // SAFETY: the value is valid while it is borrowed, and we never convert it to another type.
         unsafe { statement::value(self.0) }
@@ -53,7 +53,7 @@ impl Output {
         Self(context)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&self, value: ValueRef) {
         // SAFETY: the context is valid, and SQLite copies text and blobs of the length given.
         unsafe {
@@ -158,41 +158,43 @@ impl Call<'_> {
         unsafe { &*ffi::sqlite3_user_data(self.output.0).cast() }
     }
 
-    /// Runs `work` on the dataset `name` as it was when the statement first used it.
-    #[inline]
+    /// The dataset `name` as it was when the statement first used it.
+    #[inline(always)]
     pub fn with_view(&self, name: &[u8], work: impl FnOnce(&mut View) -> Result<()>) -> Result<()> {
-        // SAFETY: only this function uses the key, and a statement makes one call at a time.
-        match unsafe { ffi::sqlite3_get_auxdata(self.output.0, VIEWS_KEY).cast::<Views>().as_mut() }
-        {
-            Some(views) => {
-                if views.first.name() != name {
-                    views.bring_forward(self.session(), name)?;
-                }
-                work(&mut views.first)
-            }
-            None => {
-                let mut views =
-                    Box::new(Views { first: self.session().view(name)?, others: vec![] });
-                let result = work(&mut views.first);
-                // SAFETY: SQLite takes over the box, and may free it at once.
-                unsafe {
-                    ffi::sqlite3_set_auxdata(
-                        self.output.0,
-                        VIEWS_KEY,
-                        Box::into_raw(views).cast(),
-                        Some(free::<Views>),
-                    )
-                };
-                result
-            }
+        // SAFETY: only this module uses the key, and a statement makes one call at a time.
+        let views = match unsafe { self.views().as_mut() } {
+            Some(views) => views,
+            // SAFETY: as above.
+            None => unsafe { &mut *self.first_views(name)? },
+        };
+        if !views.first.is_named(name) {
+            views.bring_forward(self.session(), name)?;
         }
+        work(&mut views.first)
+    }
+
+    #[inline(always)]
+    fn views(&self) -> *mut Views {
+        // SAFETY: the context is valid.
+        unsafe { ffi::sqlite3_get_auxdata(self.output.0, VIEWS_KEY).cast() }
+    }
+
+    #[inline(never)]
+    fn first_views(&self, name: &[u8]) -> Result<*mut Views> {
+        let views =
+            Box::into_raw(Box::new(Views { first: self.session().view(name)?, others: vec![] }));
+        // SAFETY: SQLite takes over the box. It frees it at once if it has no memory to keep it.
+        unsafe {
+            ffi::sqlite3_set_auxdata(self.output.0, VIEWS_KEY, views.cast(), Some(free::<Views>))
+        };
+        if self.views().is_null() { Err(Error::out_of_memory()) } else { Ok(views) }
     }
 }
 
 impl Views {
     #[cold]
     fn bring_forward(&mut self, session: &Session, name: &[u8]) -> Result<()> {
-        let view = match self.others.iter().position(|view| view.name() == name) {
+        let view = match self.others.iter().position(|view| view.is_named(name)) {
             Some(place) => self.others.swap_remove(place),
             None => session.view(name)?,
         };

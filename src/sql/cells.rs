@@ -1,10 +1,13 @@
-//! The table-valued `lnn_cells`: the most likely Voronoi diagram.
+//! The table-valued `lnn_cells`: the most likely Voronoi diagram, as intervals or as polygons.
 
-use super::arguments;
+use geozero::{CoordDimensions, ToWkb};
+use rusqlite::types::ValueRef;
+
+use super::arguments::{self, unexpected};
 use super::call::{Argument, Output};
 use super::plan::{Inputs, Shape};
 use super::table::Rows;
-use crate::dataset::{Result, Session, View};
+use crate::dataset::{Error, Result, Session, View};
 use crate::index::Intervals;
 use crate::store::host;
 use crate::store::value::OwnedId;
@@ -22,12 +25,31 @@ pub static SHAPE: Shape = Shape {
 const ID: usize = 0;
 const LO: usize = 1;
 const HI: usize = 2;
+const GEOMETRY: usize = 3;
+const WKB: usize = 4;
+const AREA: usize = 5;
+const BBOX: usize = SHAPE.first_parameter();
 
 #[derive(Default)]
 pub struct Cells {
     view: Option<View>,
+    bbox: Vec<u8>,
+    /// The cells to come: a line's are computed as they are read.
     intervals: Option<Intervals>,
-    interval: Option<(OwnedId, f64, f64)>,
+    regions: std::vec::IntoIter<(OwnedId, Cell)>,
+    current: Option<(OwnedId, Cell)>,
+}
+
+enum Cell {
+    Interval {
+        lo: f64,
+        hi: f64,
+    },
+    /// Its geometry is encoded only if it is read.
+    Region {
+        geometry: geo::Geometry,
+        area: f64,
+    },
 }
 
 impl Rows for Cells {
@@ -40,29 +62,71 @@ impl Rows for Cells {
         session: &Session,
         arguments: &[Argument],
         _: Inputs,
-        _: &[Argument],
+        values: &[Argument],
     ) -> Result<bool> {
         let Some(name) = arguments::name(arguments.first(), SHAPE.usage)? else { return Ok(false) };
         let view = session.view_in(&mut self.view, name)?;
         let Some((has_partition, [])) = arguments::partition(view, &arguments[1..]) else {
             return Err(arguments::wrong_partition(view, SHAPE.usage));
         };
-        self.intervals = Some(view.index().intervals(&host::interruption(&session.db))?);
-        Ok(has_partition && self.advance(session)?)
+        let given = values.first().map(Argument::get);
+        if !has_partition || given == Some(ValueRef::Null) {
+            return Ok(false);
+        }
+        let bbox = given.map(|given| read_bbox(given, &mut self.bbox)).transpose()?;
+        let (index, interrupted) = (view.index(), host::interruption(&session.db));
+        match (index.space().dimensions(), bbox) {
+            (1, None) => self.intervals = Some(index.intervals(&interrupted)?),
+            (1, Some(_)) => {
+                return Err(Error::usage("bbox needs 2 dimensions; on a line, filter by lo and hi"));
+            }
+            (2, _) => {
+                let regions = index.regions(bbox, &interrupted)?.into_iter();
+                let cells = regions.map(|region| {
+                    (
+                        region.id.into(),
+                        Cell::Region { geometry: region.geometry.into(), area: region.area },
+                    )
+                });
+                (self.intervals, self.regions) = (None, cells.collect::<Vec<_>>().into_iter());
+            }
+            (dimensions, _) => {
+                return Err(Error::usage(format!(
+                    "a diagram needs 1 or 2 dimensions or the sphere, but the sites have {dimensions} dimensions"
+                )));
+            }
+        }
+        self.advance(session)
     }
 
     fn advance(&mut self, session: &Session) -> Result<bool> {
-        let Some(intervals) = &mut self.intervals else { return Ok(false) };
-        let interval = intervals.next_interval(&host::interruption(&session.db))?;
-        self.interval = interval.map(|interval| (interval.id.into(), interval.lo, interval.hi));
-        Ok(self.interval.is_some())
+        self.current = match &mut self.intervals {
+            Some(intervals) => {
+                let next = intervals.next_interval(&host::interruption(&session.db))?;
+                next.map(|cell| (cell.id.into(), Cell::Interval { lo: cell.lo, hi: cell.hi }))
+            }
+            None => self.regions.next(),
+        };
+        Ok(self.current.is_some())
     }
 
     fn column(&mut self, _: &Session, column: usize, output: &Output) -> Result<()> {
-        match (column, &self.interval) {
-            (ID, Some((id, ..))) => output.id(id.get()),
-            (LO, Some((_, lo, _))) => output.real(*lo),
-            (HI, Some((.., hi))) => output.real(*hi),
+        let Some((id, cell)) = &self.current else { return Ok(()) };
+        match (column, cell) {
+            (ID, _) => output.id(id.get()),
+            (LO, Cell::Interval { lo: end, .. }) | (HI, Cell::Interval { hi: end, .. }) => {
+                output.real(*end)
+            }
+            (AREA, Cell::Region { area, .. }) => output.real(*area),
+            (GEOMETRY, Cell::Region { geometry, .. }) => {
+                output.text(&geojson::Geometry::from(geometry).to_string())
+            }
+            (WKB, Cell::Region { geometry, .. }) => {
+                let wkb =
+                    geometry.to_wkb(CoordDimensions::xy()).expect("a vector takes every write");
+                output.set(ValueRef::Blob(&wkb));
+            }
+            (BBOX, _) => output.set(ValueRef::Text(&self.bbox)),
             _ => {}
         }
         Ok(())
@@ -71,4 +135,16 @@ impl Rows for Cells {
     fn finish(&mut self) {
         *self = Self::default();
     }
+}
+
+/// The box in `value`, whose text is copied to `text`.
+fn read_bbox(value: ValueRef, text: &mut Vec<u8>) -> Result<[f64; 4]> {
+    let mut bbox = [0.0; 4];
+    if let ValueRef::Text(json) = value
+        && let Ok((4, true)) = arguments::array(json, &mut bbox, "bbox")
+    {
+        json.clone_into(text);
+        return Ok(bbox);
+    }
+    Err(unexpected("bbox", "'[west, south, east, north]'", value))
 }

@@ -8,7 +8,7 @@ use super::call::{Argument, Output};
 use super::plan::{Inputs, Shape};
 use super::table::Rows;
 use crate::dataset::{Error, Result, Session, Subset, View};
-use crate::index::{Cursor, Index, Order, Query};
+use crate::index::{Cursor, Id, Index, Order, Query};
 use crate::store::value::{self, OwnedId};
 
 const ID: usize = 0;
@@ -58,19 +58,24 @@ pub fn shape(order: Order) -> &'static Shape {
 }
 
 pub struct Neighbours {
-    order: Order,
     view: Option<View>,
     /// The text of `among`, and its sites.
     among: Option<(Vec<u8>, Subset)>,
+    point: Point,
     /// The parameters as they were given, for a query that also reads them as columns.
     given: Query<'static>,
+    bounds: Bounds,
     excluding: Option<OwnedId>,
-    cursor: Cursor,
     rank: usize,
+    /// The first row's id, if it has come from the LNN's own quick path, and no search has begun.
+    best: Option<OwnedId>,
+    is_searching: bool,
+    /// Whether this statement has shown that it wants more than the first row's id.
+    wants_more: bool,
+    cursor: Cursor,
     /// A condition `distance < limit` hides rows of a ranking but must not change their ranks. So the
     /// ranking within the limit runs alongside, and ours ends with it.
-    within: Option<f64>,
-    nearby: Box<Cursor>,
+    nearby: Option<Box<Cursor>>,
 }
 
 /// The conditions on result columns, beyond which no row is wanted.
@@ -80,22 +85,26 @@ struct Bounds {
     rank: usize,
 }
 
+const UNBOUNDED: Bounds = Bounds { likeliness: 0.0, distance: f64::INFINITY, rank: usize::MAX };
+
 impl Rows for Neighbours {
     fn new(shape: &'static Shape) -> Self {
         let order = [Order::Nearest, Order::Pareto]
             .into_iter()
             .find(|&order| self::shape(order).name == shape.name);
-        let (given, cursor, nearby) = Default::default();
         Self {
-            order: order.unwrap_or_default(),
             view: None,
             among: None,
-            given,
+            point: Point::default(),
+            given: Query { order: order.unwrap_or_default(), ..Query::default() },
+            bounds: UNBOUNDED,
             excluding: None,
-            cursor,
             rank: 0,
-            within: None,
-            nearby,
+            best: None,
+            is_searching: false,
+            wants_more: false,
+            cursor: Cursor::default(),
+            nearby: None,
         }
     }
 
@@ -107,78 +116,68 @@ impl Rows for Neighbours {
         inputs: Inputs,
         values: &[Argument],
     ) -> Result<bool> {
-        let Some(name) = arguments::name(arguments.first(), shape(self.order).usage)? else {
+        let order = self.given.order;
+        let Some(name) = arguments::name(arguments.first(), shape(order).usage)? else {
             return Ok(false);
         };
-        if self.among.is_some() && self.view.as_ref().is_none_or(|view| view.name() != name) {
+        if self.among.is_some() && self.view.as_ref().is_none_or(|view| !view.is_named(name)) {
             self.among = None;
         }
         let view = session.view_in(&mut self.view, name)?;
-        let mut point = Point::default();
-        let point = arguments::place(view, &arguments[1..], &mut point)?;
+        let mut point = arguments::place(view, &arguments[1..], &mut self.point)?;
 
-        let mut query = Query { order: self.order, ..Query::default() };
-        let mut bounds = Bounds { likeliness: 0.0, distance: f64::INFINITY, rank: usize::MAX };
-        let (mut excluding, mut has_null) = (ValueRef::Null, false);
+        (self.given, self.bounds) = (Query { order, ..Query::default() }, UNBOUNDED);
+        let mut is_plain = order == Order::Likeliest;
         for ((column, is_literal), value) in inputs.zip(values) {
             let value = value.get();
             let number = |name| Ok::<_, Error>(arguments::number(value, name)?.unwrap_or_default());
             match column {
-                EXCLUDING => excluding = value,
-                _ if value == ValueRef::Null => has_null = true,
-                K => query.k = arguments::count(value, "k")?.unwrap_or_default(),
-                RADIUS => query.radius = number("radius")?,
-                MIN_PROBABILITY | EPSILON if self.order != Order::Nearest => {
+                EXCLUDING => {
+                    view.with_id(&session.db, value, |_, id| keep(&mut self.excluding, id))?
+                }
+                _ if matches!(value, ValueRef::Null) => point = None,
+                K => self.given.k = arguments::count(value, "k")?.unwrap_or_default(),
+                RADIUS => self.given.radius = number("radius")?,
+                MIN_PROBABILITY | EPSILON if order != Order::Nearest => {
                     let parameter = LIKELIEST.parameters[column - K];
                     return Err(Error::usage(format!(
                         "{parameter} is a parameter of lnn_nearest only"
                     )));
                 }
-                MIN_PROBABILITY => query.min_probability = number("min_probability")?,
-                EPSILON => query.epsilon = number("epsilon")?,
+                MIN_PROBABILITY => self.given.min_probability = number("min_probability")?,
+                EPSILON => self.given.epsilon = number("epsilon")?,
                 AMONG => read_among(session, view, value, is_literal, &mut self.among)?,
-                LIKELINESS | DISTANCE | RANK => bounds.narrow(column, value),
-                _ => return Err(shape(self.order).misuse(column)),
+                LIKELINESS | DISTANCE | RANK => self.bounds.narrow(column, value),
+                _ => return Err(shape(order).misuse(column)),
             }
+            is_plain &= matches!(column, K | RANK);
         }
-        let (Some(point), false) = (point, has_null) else { return Ok(false) };
-        self.given = query;
+        let Some(point) = point else { return Ok(false) };
 
-        query.k = query.k.min(bounds.rank);
-        query.min_likeliness = bounds.likeliness;
-        self.within = None;
-        if self.order != Order::Likeliest {
-            query.radius =
-                if bounds.distance < query.radius { bounds.distance } else { query.radius };
-        } else if bounds.distance < query.radius && query.k > FEW_ROWS {
-            self.within = Some(bounds.distance);
-        } else if query.k == 1 && excluding == ValueRef::Null && self.among.is_none() {
+        let k = self.given.k.min(self.bounds.rank);
+        let is_quick = is_plain && k > 0 && !self.wants_more;
+        if is_quick || (is_plain && k == 1) {
             view.expect_queries(|| &session.db, 1)?;
         }
-        self.excluding = match excluding {
-            ValueRef::Null => None,
-            value => view.with_id(&session.db, value, |_, id| id.map(OwnedId::from))?,
-        };
-        let query = Query { excluding: self.excluding.as_ref().map(OwnedId::get), ..query };
-        let index = index(&self.view, &self.among);
-        self.cursor.start(index, point, &query)?;
-        self.rank = 0;
-        if let Some(radius) = self.within {
-            self.nearby.start(index, point, &Query { radius, ..query })?;
-            if !self.nearby.advance(index) {
-                return Ok(false);
-            }
+        (self.rank, self.is_searching) = (1, false);
+        if is_quick {
+            keep(&mut self.best, view.index().lnn(point)?);
+            return Ok(self.best.is_some());
         }
-        self.advance(session)
+        self.search()
     }
 
     #[inline]
     fn advance(&mut self, _: &Session) -> Result<bool> {
+        if self.rank >= self.given.k.min(self.bounds.rank)
+            || !(self.is_searching || self.search()?)
+        {
+            return Ok(false);
+        }
         let index = index(&self.view, &self.among);
-        if let Some(limit) = self.within
-            && self.rank > 0
-            && self.cursor.distance(index) <= limit
-            && !self.nearby.advance(index)
+        if let Some(nearby) = &mut self.nearby
+            && self.cursor.distance(index) <= self.bounds.distance
+            && !nearby.advance(index)
         {
             return Ok(false);
         }
@@ -188,6 +187,12 @@ impl Rows for Neighbours {
 
     #[inline]
     fn column(&mut self, _: &Session, column: usize, output: &Output) -> Result<()> {
+        match (column, &self.best) {
+            _ if self.is_searching => {}
+            (ID, Some(best)) => return Ok(output.id(best.get())),
+            (LIKELINESS | DISTANCE | PROBABILITY, _) => drop(self.search()?),
+            _ => {}
+        }
         let index = index(&self.view, &self.among);
         match column {
             ID => output.id(self.cursor.id(index)),
@@ -201,22 +206,63 @@ impl Rows for Neighbours {
             AMONG => self.among.iter().for_each(|(json, _)| output.set(ValueRef::Text(json))),
             MIN_PROBABILITY => output.real(self.given.min_probability),
             EPSILON => output.real(self.given.epsilon),
-            _ => return Err(shape(self.order).misuse(column)),
+            _ => return Err(shape(self.given.order).misuse(column)),
         }
         Ok(())
     }
 
     #[inline]
     fn finish(&mut self) {
-        (self.view, self.among) = (None, None);
+        (self.view, self.among, self.excluding, self.nearby) = (None, None, None, None);
+        self.wants_more = false;
         // A long listing leaves buffers that a connection should not sit on.
         if std::mem::take(&mut self.rank) > 1 << 16 {
-            (self.cursor, *self.nearby) = Default::default();
+            self.cursor = Cursor::default();
         }
     }
 
     fn keeps_order(parameter: usize) -> bool {
         parameter != EPSILON
+    }
+}
+
+impl Neighbours {
+    /// Starts the cursor and moves it to the first row, if there is one.
+    fn search(&mut self) -> Result<bool> {
+        (self.is_searching, self.wants_more) = (true, true);
+        let index = index(&self.view, &self.among);
+        let point = &self.point[..index.space().dimensions()];
+        let mut query = Query {
+            k: self.given.k.min(self.bounds.rank),
+            excluding: self.excluding.as_ref().map(OwnedId::get),
+            min_likeliness: self.bounds.likeliness,
+            ..self.given
+        };
+        let within = Query { radius: self.bounds.distance, ..query };
+        let is_narrower = within.radius < query.radius;
+        if is_narrower && query.order == Order::Likeliest && query.k > FEW_ROWS {
+            let nearby = self.nearby.get_or_insert_default();
+            nearby.start(index, point, &within)?;
+            if !nearby.advance(index) {
+                return Ok(false);
+            }
+        } else {
+            self.nearby = None;
+            if is_narrower && query.order != Order::Likeliest {
+                query = within;
+            }
+        }
+        self.cursor.start(index, point, &query)?;
+        Ok(self.cursor.advance(index))
+    }
+}
+
+/// Copies `id` to `place`, without allocating for each row.
+#[inline]
+fn keep(place: &mut Option<OwnedId>, id: Option<Id>) {
+    match (place, id) {
+        (Some(old), Some(id)) => old.set(id),
+        (place, id) => *place = id.map(OwnedId::from),
     }
 }
 

@@ -66,6 +66,10 @@ impl Error {
         Self::Usage(message.into())
     }
 
+    pub fn out_of_memory() -> Self {
+        Self::Sqlite { code: ffi::SQLITE_NOMEM, message: "out of memory".into() }
+    }
+
     /// The extended result code that the host should see.
     pub fn code(&self) -> i32 {
         match self {

@@ -69,7 +69,7 @@ fn index_privately(table: &Table, expression: &str) -> Result<()> {
     let db = unsafe {
         ffi::sqlite3_open(c":memory:".as_ptr(), &mut handle);
         if handle.is_null() {
-            return Err(Error::Sqlite { code: ffi::SQLITE_NOMEM, message: "out of memory".into() });
+            return Err(Error::out_of_memory());
         }
         Connection::from_handle_owned(handle)?
     };

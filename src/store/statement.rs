@@ -100,7 +100,7 @@ impl Drop for Run<'_> {
 ///
 /// # Safety
 /// `raw` must be valid, and stay so and unchanged for `'a`.
-#[inline]
+#[inline(always)]
 pub unsafe fn value<'a>(raw: *mut ffi::sqlite3_value) -> ValueRef<'a> {
     // SAFETY: as the caller promises. The length is asked for after the pointer, as SQLite requires.
     unsafe {

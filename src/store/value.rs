@@ -45,10 +45,20 @@ pub fn id(value: ValueRef<'_>) -> Option<Id<'_>> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum OwnedId {
     Integer(i64),
-    Text(Box<str>),
+    Text(String),
 }
 
 impl OwnedId {
+    /// Becomes `id`, in the memory that it has if that will do.
+    #[inline]
+    pub fn set(&mut self, id: Id) {
+        match (self, id) {
+            (Self::Text(old), Id::Text(new)) => new.clone_into(old),
+            (old, new) => *old = new.into(),
+        }
+    }
+
+    #[inline]
     pub fn get(&self) -> Id<'_> {
         match self {
             Self::Integer(integer) => Id::Integer(*integer),
@@ -58,6 +68,7 @@ impl OwnedId {
 }
 
 impl From<Id<'_>> for OwnedId {
+    #[inline]
     fn from(id: Id) -> Self {
         match id {
             Id::Integer(integer) => Self::Integer(integer),

@@ -23,7 +23,6 @@ fn a_mistyped_path_is_an_error_and_makes_no_file() {
         "info typo.db",
         "check typo.db",
         "drop typo.db t",
-        
         "import a.db typo.db",
     ] {
         shell.ends(1, command, &["typo.db"]);

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-
 use crate::oracle::{Oracle, Site, close};
 use crate::shell::{Record, Shell, json, records};
 

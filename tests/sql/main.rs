@@ -2,6 +2,7 @@
 
 mod answers;
 mod arguments;
+mod cells;
 #[path = "../common/mod.rs"]
 mod common;
 mod datasets;
