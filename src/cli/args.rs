@@ -55,6 +55,18 @@ Examples:
 Example:
   lnn sql stations.csv \"SELECT lnn_coverage('stations', 300, -73.99, 40.73)\"")]
     Sql(Sql),
+    /// Write the most likely Voronoi diagram: GeoJSON, or intervals in one dimension
+    #[command(after_help = "\
+Examples:
+  lnn cells stations.csv -o cells.geojson
+  lnn cells city.db --bbox 4.88,52.36,4.92,52.38 --format table")]
+    Cells(Cells),
+    /// Draw the diagram, or a heat map of coverage
+    #[command(after_help = "\
+Examples:
+  lnn plot stations.csv -o map.png
+  lnn plot city.db --coverage 400 -o coverage.svg")]
+    Plot(Plot),
     /// Build the index of each dataset and store it in the cache
     Rebuild {
         /// The database
@@ -164,6 +176,41 @@ pub struct Sql {
     /// One or more statements
     #[arg(value_name = "SQL")]
     pub statements: String,
+}
+
+#[derive(Args)]
+pub struct Cells {
+    /// The file to write [default: standard output]
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Printing,
+    #[command(flatten)]
+    pub diagram: Diagram,
+}
+
+#[derive(Args)]
+pub struct Plot {
+    /// The picture to write, ending in .png or .svg
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    pub file: PathBuf,
+    /// Draw the chance that a site within this distance is present
+    #[arg(long, value_name = "RADIUS", value_parser = distance, allow_negative_numbers = true)]
+    pub coverage: Option<f64>,
+    /// The heading [default: the dataset's name and what is shown]
+    #[arg(long)]
+    pub title: Option<String>,
+    #[command(flatten)]
+    pub diagram: Diagram,
+}
+
+#[derive(Args)]
+pub struct Diagram {
+    /// The part to take; LO,HI in one dimension [default: around the sites]
+    #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true, value_parser = numbers)]
+    pub bbox: Option<Numbers>,
+    #[command(flatten)]
+    pub dataset: Selection,
 }
 
 #[derive(Args)]

@@ -1,12 +1,14 @@
 //! The `lnn` command: arguments, site files, output and plots.
 
 mod args;
+mod cells;
 mod columns;
 mod database;
 mod import;
 mod input;
 mod manage;
 mod output;
+mod plot;
 mod points;
 mod query;
 mod report;
@@ -41,6 +43,8 @@ fn run(command: Command) -> Result<()> {
         Command::Create(arguments) => manage::create(&arguments),
         Command::Query(arguments) => query::run(&arguments),
         Command::Sql(arguments) => sql::run(&arguments),
+        Command::Cells(arguments) => cells::run(&arguments),
+        Command::Plot(arguments) => plot::run(&arguments),
         Command::Rebuild { db, names } => manage::rebuild(&db, names),
         Command::Info { db, output } => manage::info(&db, output.format()),
         Command::Check { db, output } => manage::check(&db, output.format()),

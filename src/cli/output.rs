@@ -27,6 +27,7 @@ pub enum Unit {
     Exact,
     Rounded,
     Metres,
+    SquareMetres,
 }
 
 /// Adds columns that describe a site. One whose name is taken gets the prefix `site_`.
@@ -162,7 +163,7 @@ impl Unit {
     pub fn show(self, real: f64) -> String {
         match self {
             Self::Metres => format!("{real:.1} m"),
-
+            Self::SquareMetres => format!("{real:.0} m²"),
             Self::Rounded if real == 0.0 || (1e-3..1e15).contains(&real) => format!("{real:.4}"),
             Self::Rounded => format!("{real:.2e}"),
             Self::Exact => values::text(ValueRef::Real(real)).into_owned(),

@@ -269,11 +269,13 @@ impl Carried {
         row: usize,
         point: Option<usize>,
     ) {
-        let as_typed = layout.format() != Format::Json && !chunk.spelling.has_decimal_commas();
+        let commas = chunk.spelling.has_decimal_commas();
         for (column, &kind) in self.kinds.iter().enumerate() {
             let cell = chunk.rows.cell(row, column);
             match point.zip(self.coordinates.iter().position(|&own| own == column)) {
-                Some(_) if as_typed => layout.numeral(out, column, cell),
+                Some(_) if layout.format() != Format::Json && !(commas && cell.contains(',')) => {
+                    layout.numeral(out, column, cell)
+                }
                 Some((point, axis)) => {
                     let number = chunk.points[point * self.coordinates.len() + axis];
                     layout.field(out, column, ValueRef::Real(number));

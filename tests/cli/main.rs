@@ -3,10 +3,12 @@
 #[path = "../common/oracle.rs"]
 mod oracle;
 
+mod cells;
 mod formats;
 mod import;
 mod manage;
 mod output;
+mod plot;
 mod points;
 mod query;
 mod real_data;

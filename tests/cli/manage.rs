@@ -23,6 +23,8 @@ fn a_mistyped_path_is_an_error_and_makes_no_file() {
         "info typo.db",
         "check typo.db",
         "drop typo.db t",
+        "cells typo.db",
+        "plot typo.db -o a.png",
         "import a.db typo.db",
     ] {
         shell.ends(1, command, &["typo.db"]);
@@ -93,7 +95,7 @@ fn sql_runs_each_statement_and_does_not_hide_an_open_transaction() {
 #[test]
 fn help_has_examples_and_completions_know_the_flags() {
     let shell = Shell::new();
-    for command in ["", "import", "create", "query", "sql"] {
+    for command in ["", "import", "create", "query", "sql", "cells", "plot"] {
         assert!(shell.ok(&format!("{command} --help")).contains(&format!("\n  lnn {command}")));
     }
     for name in ["bash", "zsh", "fish", "powershell"] {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::cells::assert_valid;
 use crate::oracle::{Oracle, Site, close};
 use crate::shell::{Record, Shell, json, records};
 
@@ -102,4 +103,12 @@ fn a_geopackage_has_the_oracles_answers() {
         records(&shell.tool("ogr2ogr", &format!("-f CSV /vsistdout/ {file} -sql `{sql}`")));
     let oracle = Oracle::on_sphere(exported.iter().map(site).collect());
     assert_answers(file, &format!("--id id --p `{p}`"), &[-0.1, 51.5], &oracle);
+}
+
+#[test]
+#[ignore = "needs the real data and GDAL's ogrinfo"]
+fn gdal_finds_the_diagram_of_the_bike_stations_valid() {
+    let shell = Shell::new();
+    shell.ok(&format!("cells `{}` -o cells.geojson", path("bikes.csv").display()));
+    assert_valid(&shell, "cells");
 }

@@ -1,0 +1,100 @@
+//! Sites on a map: a dot whose area grows with the probability, and a label where there is room.
+
+use svg::Node;
+use svg::node::element::Group;
+
+use super::Site;
+use super::canvas::{FAINT_INK, INK, Outline, Panel, text};
+
+pub const LEGEND_HEIGHT: f64 = 140.0;
+/// More sites than this go unlabelled.
+const MOST_LABELS: usize = 150;
+const LABEL_SIZE: f64 = 9.5;
+
+pub struct Marks<'a> {
+    /// Each site in view with its place on the canvas, the likeliest first.
+    sites: Vec<([f64; 2], &'a Site)>,
+    panel: Panel,
+}
+
+impl<'a> Marks<'a> {
+    pub fn new(mut sites: Vec<([f64; 2], &'a Site)>, panel: Panel) -> Self {
+        sites.sort_by(|a, b| b.1.p.total_cmp(&a.1.p));
+        Self { sites, panel }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sites.len()
+    }
+
+    /// How far apart the sites would be if they were spread evenly.
+    pub fn spacing(&self) -> f64 {
+        (self.panel.x.length() * self.panel.y.length() / self.len().max(1) as f64).sqrt()
+    }
+
+    fn radius(&self, p: f64) -> f64 {
+        let largest = (self.spacing() / 9.0).clamp(0.8, 6.0);
+        largest * if p > 0.0 { p.max(0.04).sqrt() } else { 0.6 }
+    }
+
+    /// Dots for the sites that can be present, and rings for those that cannot.
+    fn dots(&self, sites: impl Iterator<Item = ([f64; 2], f64)>) -> Group {
+        let (mut dots, mut rings) = (Outline::default(), Outline::default());
+        for (place, p) in sites {
+            if p > 0.0 { &mut dots } else { &mut rings }.circle(place, self.radius(p));
+        }
+        let width = self.radius(1.0) / 5.0;
+        Group::new().add(rings.stroked(FAINT_INK, width).set("fill", "white")).add(dots.filled(INK))
+    }
+
+    /// Over a heat map the dots are faint, so that they do not hide it.
+    pub fn draw(&self, faint: bool) -> Group {
+        let dots = self.dots(self.sites.iter().map(|(place, site)| (*place, site.p)));
+        let group = Group::new().add(dots.set("opacity", if faint { 0.6 } else { 1.0 }));
+        if faint || self.len() > MOST_LABELS { group } else { group.add(self.labels()) }
+    }
+
+    /// Each label takes the first free side of its dot.
+    fn labels(&self) -> Group {
+        let around = |&([x, y], site): &([f64; 2], &Site)| {
+            let r = self.radius(site.p);
+            [x - r, y - r, x + r, y + r]
+        };
+        let mut taken: Vec<[f64; 4]> = self.sites.iter().map(around).collect();
+        let [[left, top], [right, bottom]] = self.panel.corners();
+        let mut group = Group::new().set("font-size", LABEL_SIZE).set("text-anchor", "middle");
+        for &([x, y], site) in &self.sites {
+            let (half_width, half_height) =
+                (0.29 * LABEL_SIZE * site.label.chars().count() as f64, LABEL_SIZE / 2.0);
+            let gap = self.radius(site.p) + 2.0;
+            let (across, up) = (gap + half_width, gap + half_height);
+            let centres = [[x, y - up], [x, y + up], [x + across, y], [x - across, y]];
+            let boxes = centres
+                .map(|[x, y]| [x - half_width, y - half_height, x + half_width, y + half_height]);
+            let is_free = |a: &[f64; 4]| {
+                let inside = a[0] > left && a[1] > top && a[2] < right && a[3] < bottom;
+                inside
+                    && taken
+                        .iter()
+                        .all(|b| a[2] < b[0] || b[2] < a[0] || a[3] < b[1] || b[3] < a[1])
+            };
+            if let Some(free) = boxes.into_iter().find(is_free) {
+                group.append(text([free[0] + half_width, free[3] - 1.5], &site.label));
+                taken.push(free);
+            }
+        }
+        group
+    }
+
+    pub fn legend(&self, [x, y]: [f64; 2]) -> Group {
+        let rows = || {
+            [1.0, 0.5, 0.1, 0.0].into_iter().zip(1..).map(|(p, row)| (p, y + 22.0 * f64::from(row)))
+        };
+        let mut group = self.dots(rows().map(|(p, y)| ([x + 8.0, y - 4.0], p)));
+        group.append(text([x, y], "probability"));
+        for (p, y) in rows() {
+            group.append(text([x + 24.0, y], &p.to_string()).set("fill", FAINT_INK));
+        }
+        group
+    }
+}
