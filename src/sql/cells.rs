@@ -78,7 +78,9 @@ impl Rows for Cells {
         match (index.space().dimensions(), bbox) {
             (1, None) => self.intervals = Some(index.intervals(&interrupted)?),
             (1, Some(_)) => {
-                return Err(Error::usage("bbox needs 2 dimensions; on a line, filter by lo and hi"));
+                return Err(Error::usage(
+                    "bbox needs 2 dimensions; on a line, filter by lo and hi",
+                ));
             }
             (2, _) => {
                 let regions = index.regions(bbox, &interrupted)?.into_iter();

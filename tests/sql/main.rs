@@ -6,6 +6,7 @@ mod cells;
 #[path = "../common/mod.rs"]
 mod common;
 mod datasets;
+mod docs;
 mod expressions;
 mod geometry;
 mod hosts;

@@ -94,13 +94,17 @@ impl Db {
         use rusqlite::fallible_iterator::FallibleIterator;
         let (mut batch, mut text) = (rusqlite::Batch::new(self, script), String::new());
         while let Some(mut statement) = batch.next()? {
-            let columns = statement.column_count();
-            let line = |row: &rusqlite::Row| {
-                Ok((0..columns).map(|i| show(row.get_ref_unwrap(i))).collect::<Vec<_>>().join("|"))
-            };
-            text = statement.query_map([], line)?.collect::<Result<Vec<_>, _>>()?.join(" ");
+            text = Self::rows_of(&mut statement)?;
         }
         Ok(text)
+    }
+
+    pub fn rows_of(statement: &mut rusqlite::Statement) -> rusqlite::Result<String> {
+        let columns = statement.column_count();
+        let line = |row: &rusqlite::Row| {
+            Ok((0..columns).map(|i| show(row.get_ref_unwrap(i))).collect::<Vec<_>>().join("|"))
+        };
+        Ok(statement.query_map([], line)?.collect::<Result<Vec<_>, _>>()?.join(" "))
     }
 
     /// The last statement's rows with spaces between, their columns with `|`, reals to ten digits.
