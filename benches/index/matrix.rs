@@ -110,7 +110,7 @@ fn measure(
                 }
                 contenders.push(contender(move |i| {
                     ranker(point(i), &mut best);
-                    black_box(&best.rows).len()
+                    best.rows.iter().for_each(|&row| _ = black_box(row));
                 }));
             }
             let times = side_by_side(POINTS, ROUND / 30, &mut contenders);
@@ -124,7 +124,11 @@ fn measure(
                 black_box((cursor.id(&index), cursor.likeliness(&index)));
             }
         });
-        let top_1 = contender(|i| index.lnn(point(i)).unwrap());
+        let top_1 = match space {
+            // As for the peers, the compiler knows the length of a point on a line.
+            Space::Euclidean(1) => contender(|i| index.lnn(&[points[i]]).unwrap()),
+            _ => contender(|i| index.lnn(point(i)).unwrap()),
+        };
         let mut contenders =
             [top_1, fastest_peer(1), peers.plain(points), top_10, fastest_peer(10)];
         let [top_1, peer_1, plain, top_10, peer_10] =

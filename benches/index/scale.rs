@@ -3,9 +3,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 
-use lnn::{Index, Sites, Space};
+use lnn::{Index, Sites, Space, Strategy};
 
-use crate::common::{Target, report, timed};
+use crate::common::{Target, median, report, timed};
 
 /// Counting is off for the other benchmarks, where it would slow the peers that allocate.
 static COUNTING: AtomicBool = AtomicBool::new(false);
@@ -63,9 +63,11 @@ fn sites(n: usize) -> Sites {
 
 pub fn run() {
     let [small, large] = [1_000_000, 10_000_000].map(|n| {
-        let (input, copy) = (sites(n), sites(n));
-        let (_, tree_seconds) = timed(|| Index::without_cells(copy).unwrap());
-        let (_, seconds) = timed(|| Index::new(input).unwrap());
+        let input = sites(n);
+        let [tree_seconds, seconds] = [Strategy::Pareto, Strategy::Auto].map(|strategy| {
+            let build = |sites| timed(|| Index::build(sites, strategy, &|| false).unwrap()).1;
+            median((0..3).map(|_| build(input.clone())).collect())
+        });
         let (index, held, peak) = weighed(|| Index::new(sites(n)).unwrap());
         let bytes = index.to_bytes();
         drop(index);

@@ -117,6 +117,38 @@ impl<S: Simd> Absence<f64x8<S>> {
     }
 }
 
+/// The shadow over sites that are met nearest first.
+#[derive(Clone, Copy)]
+pub(super) struct Sweep {
+    /// The chance that none of the sites met is present.
+    pub absence: Absence,
+    ring: f64,
+    before_ring: f64,
+}
+
+impl Sweep {
+    #[inline(always)]
+    pub fn after(absence: Absence) -> Self {
+        Self { absence, ring: -1.0, before_ring: 1.0 }
+    }
+
+    /// Whether the last site met was at this squared distance.
+    #[inline(always)]
+    pub fn is_at(&self, squared: f64) -> bool {
+        squared == self.ring
+    }
+
+    /// Meets the next site, and returns its likeliness. Sites at one distance share a shadow.
+    #[inline(always)]
+    pub fn meet(&mut self, squared: f64, p: f64) -> f64 {
+        if !self.is_at(squared) {
+            (self.ring, self.before_ring) = (squared, self.absence.value());
+        }
+        self.absence = self.absence * Absence::of(p);
+        p * self.before_ring
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

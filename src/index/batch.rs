@@ -1,92 +1,151 @@
-//! Many queries at once, on every core.
+//! Many queries at once, on every core, in an order that keeps a large index in the CPU's caches.
+
+use std::borrow::Cow;
 
 use super::error::{Error, Result};
 use super::id::Id;
 use super::query::{Cursor, Neighbour, Plan, Query};
-use super::{Index, parallel};
+use super::{Index, pages, parallel};
 
 /// The points of one job. A thread is not worth starting for less.
 const JOB_POINTS: usize = 4096;
+/// A smaller index stays in the caches in any order.
+const CACHED_BYTES: usize = 8 << 20;
+/// Points are grouped into 2 to this power tiles: few enough that grouping them stays in the caches.
+const TILE_BITS: usize = 10;
 
 /// The rows of [`Index::search_batch`], for each point in turn.
 #[derive(Debug)]
 pub struct Batch<'a> {
     jobs: Vec<JobRows<'a>>,
-    len: usize,
+    turns: Turns,
 }
 
 #[derive(Debug)]
 struct JobRows<'a> {
     rows: Vec<Neighbour<'a>>,
-    /// For each point, where its rows start and end.
-    spans: Vec<(usize, usize)>,
+    /// For each point, and one more, where its rows start.
+    starts: Vec<usize>,
 }
 
 impl<'a> Batch<'a> {
     /// The number of points.
     pub fn len(&self) -> usize {
-        self.len
+        self.turns.len
     }
 
     /// Whether there were no points.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     /// The rows of the `point`th point.
     #[inline]
     pub fn rows(&self, point: usize) -> &[Neighbour<'a>] {
-        let job = &self.jobs[point / JOB_POINTS];
-        let (start, end) = job.spans[point % JOB_POINTS];
-        &job.rows[start..end]
+        let turn = self.turns.of(point);
+        let (job, at) = (&self.jobs[turn / JOB_POINTS], turn % JOB_POINTS);
+        &job.rows[job.starts[at]..job.starts[at + 1]]
+    }
+}
+
+/// When each point of a batch is answered.
+#[derive(Debug)]
+struct Turns {
+    len: usize,
+    /// `None` for the points' own order.
+    turns: Option<Vec<usize>>,
+}
+
+impl Turns {
+    #[inline]
+    fn of(&self, point: usize) -> usize {
+        self.turns.as_ref().map_or(point, |turns| turns[point])
+    }
+
+    /// Groups points by the tile of their bounding box that they lie in, and returns them in turn.
+    fn by_tile(points: &[f64], dimensions: usize) -> (Self, Vec<f64>) {
+        let (axes, len) = (dimensions.min(3), points.len() / dimensions);
+        let side = 1 << (TILE_BITS / axes);
+        let scales = (0..axes).map(|axis| {
+            let sample = points[axis..].iter().step_by(dimensions * len.div_ceil(256));
+            let (low, high) =
+                sample.fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+            (low, side as f64 / (high - low))
+        });
+        let scales: Vec<_> = scales.collect();
+        let tile = |point: &[f64]| {
+            let steps =
+                point.iter().zip(&scales).map(|(x, (low, scale))| ((x - low) * scale) as u16);
+            steps.fold(0, |tile, step| tile * side + usize::from(step).min(side - 1))
+        };
+        let mut turns = pages::collect(len, points.chunks_exact(dimensions).map(tile));
+        let mut next = vec![0; 1 << TILE_BITS];
+        turns.iter().for_each(|&tile| next[tile] += 1);
+        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut ordered = pages::collect(points.len(), std::iter::repeat_n(0.0, points.len()));
+        for (turn, point) in turns.iter_mut().zip(points.chunks_exact(dimensions)) {
+            let next = &mut next[*turn];
+            (*turn, *next) = (*next, *next + 1);
+            point.iter().enumerate().for_each(|(axis, &x)| ordered[*turn * dimensions + axis] = x);
+        }
+        (Self { len, turns: Some(turns) }, ordered)
     }
 }
 
 impl Index {
     /// The LNN of each point. `points` holds their coordinates, one point after another.
     pub fn lnn_batch(&self, points: &[f64]) -> Result<Vec<Option<Id<'_>>>> {
-        let (dimensions, len) = self.count_points(points)?;
-        let mut ids = vec![None; len];
-        let jobs = points.chunks(JOB_POINTS * dimensions).zip(ids.chunks_mut(JOB_POINTS));
-        let threads = parallel::threads_for(len, JOB_POINTS);
-        let results = parallel::map(threads, jobs, &|| false, |(points, ids)| {
-            for (point, id) in points.chunks_exact(dimensions).zip(ids) {
-                *id = self.lnn(point)?;
+        let (numbers, turns) = self.in_jobs(points, |points| {
+            let mut numbers = Vec::with_capacity(points.len());
+            for point in points {
+                numbers.push(self.lnn_number(point)?);
             }
-            Ok(())
+            Ok(numbers)
         })?;
-        results.into_iter().collect::<Result<()>>()?;
-        Ok(ids)
+        let number = |turn: usize| numbers[turn / JOB_POINTS][turn % JOB_POINTS];
+        let id = |point| number(turns.of(point)).map(|number| self.ids.id(number));
+        Ok(pages::collect(turns.len, (0..turns.len).map(id)))
     }
 
     /// [`search`](Self::search) for each point. `points` holds their coordinates, one point after
     /// another.
     pub fn search_batch(&self, points: &[f64], query: &Query) -> Result<Batch<'_>> {
-        let (dimensions, len) = self.count_points(points)?;
         let plan = Plan::new(self, query)?;
-        let threads = parallel::threads_for(len, JOB_POINTS);
-        let jobs =
-            parallel::map(threads, points.chunks(JOB_POINTS * dimensions), &|| false, |points| {
-                let mut cursor = Cursor::default();
-                let mut job = JobRows { rows: Vec::new(), spans: Vec::new() };
-                for point in points.chunks_exact(dimensions) {
-                    let start = job.rows.len();
-                    cursor.start_planned(self, point, plan)?;
-                    while cursor.advance(self) {
-                        job.rows.push(cursor.neighbour(self));
-                    }
-                    job.spans.push((start, job.rows.len()));
+        let (jobs, turns) = self.in_jobs(points, |points| {
+            let mut cursor = Cursor::default();
+            let mut job = JobRows { rows: Vec::with_capacity(points.len()), starts: vec![0] };
+            for point in points {
+                cursor.start_planned(self, point, plan)?;
+                while cursor.advance(self) {
+                    job.rows.push(cursor.neighbour(self));
                 }
-                Ok(job)
-            })?;
-        Ok(Batch { jobs: jobs.into_iter().collect::<Result<_>>()?, len })
+                job.starts.push(job.rows.len());
+            }
+            Ok(job)
+        })?;
+        Ok(Batch { jobs, turns })
     }
 
-    fn count_points(&self, points: &[f64]) -> Result<(usize, usize)> {
-        let expected = self.space.dimensions();
-        match points.len() % expected {
-            0 => Ok((expected, points.len() / expected)),
-            found => Err(Error::CoordinateCount { expected, found }),
+    /// The results of `work` for each run of `JOB_POINTS` turns.
+    fn in_jobs<R: Send>(
+        &self,
+        points: &[f64],
+        work: impl Fn(std::slice::ChunksExact<f64>) -> Result<R> + Sync,
+    ) -> Result<(Vec<R>, Turns)> {
+        let dimensions = self.space.dimensions();
+        let (len, found) = (points.len() / dimensions, points.len() % dimensions);
+        if found != 0 {
+            return Err(Error::CoordinateCount { expected: dimensions, found });
         }
+        // Order helps only where points are dense enough to meet the same memory.
+        let (turns, points) = if self.bytes() > CACHED_BYTES && len > self.len() / 64 {
+            let (turns, ordered) = Turns::by_tile(points, dimensions);
+            (turns, Cow::Owned(ordered))
+        } else {
+            (Turns { len, turns: None }, Cow::Borrowed(points))
+        };
+        let jobs = points.chunks(JOB_POINTS * dimensions).map(|job| job.chunks_exact(dimensions));
+        let results = parallel::map(parallel::threads_for(len, JOB_POINTS), jobs, &|| false, work)?;
+        Ok((results.into_iter().collect::<Result<_>>()?, turns))
     }
 }

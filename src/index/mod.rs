@@ -12,6 +12,8 @@ pub(crate) mod codec;
 mod diagram;
 mod error;
 mod id;
+#[cfg(test)]
+mod instruction_sets;
 mod line;
 mod numbering;
 pub(crate) mod pages;
@@ -44,6 +46,7 @@ pub use self::parallel::Interrupt;
 pub use self::query::{Cursor, Neighbour, Neighbours, Order, Query};
 pub use self::sites::Sites;
 use self::sites::{MAX_SITES, fingerprint};
+use self::space::Point;
 pub use self::space::{Space, check_probability};
 use self::tree::{NONE, Tree};
 
@@ -136,20 +139,20 @@ impl Index {
     }
 
     /// The id of the most likely nearest neighbour of `point`, or `None` if no site has p > 0.
-    #[inline]
+    #[inline(always)]
     pub fn lnn(&self, point: &[f64]) -> Result<Option<Id<'_>>> {
-        // Cells leave every point that is out of range to the search, which reports it.
+        Ok(self.lnn_number(point)?.map(|number| self.ids.id(number)))
+    }
+
+    #[inline(always)]
+    fn lnn_number(&self, point: &[f64]) -> Result<Option<u32>> {
+        // A line is so quick that a call would show. Cells leave points out of range to the search.
         let owner = match (&self.cells, point) {
             (Cells::Line(line), &[x]) => line.owner(x),
-            (Cells::Grid(grid), _) if self.space.check(point).is_ok() => {
-                grid.owner(self.tree.level, point)
-            }
+            (Cells::Grid(grid), _) => grid.owner(self.tree.level, point),
             _ => NONE,
         };
-        match owner {
-            NONE => Ok(self.searched_lnn(point)?.map(|number| self.ids.id(number))),
-            number => Ok(Some(self.ids.id(number))),
-        }
+        if owner == NONE { self.searched_lnn(point) } else { Ok(Some(owner)) }
     }
 
     /// Adds a site, or replaces the one with this id, in amortised logarithmic time.
@@ -253,6 +256,16 @@ impl Index {
             Cells::Grid(grid) => grid.bytes(),
         };
         size_of::<(Self, Tree)>() + self.ids.bytes() + self.tree.bytes() + cells
+    }
+
+    /// The number of the LNN of an embedded point, where the cells can tell.
+    fn owner_in_cells(&self, point: &Point) -> Option<u32> {
+        let owner = match &self.cells {
+            Cells::None => NONE,
+            Cells::Line(line) => line.owner(point[0]),
+            Cells::Grid(grid) => grid.owner_of_embedded(self.tree.level, point),
+        };
+        (owner != NONE).then_some(owner)
     }
 
     #[inline]

@@ -27,3 +27,18 @@ pub(super) fn collect<T>(len: usize, values: impl IntoIterator<Item = T>) -> Vec
     collected.extend(values);
     collected
 }
+
+/// Starts to fetch `values` from memory, so that their cache misses overlap.
+#[inline(always)]
+pub(super) fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..(size_of_val(values) + 64 - align_of::<T>().min(64)).div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 CPU has this instruction, and it accepts any address.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().cast::<i8>().wrapping_add(64 * line))
+        };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}

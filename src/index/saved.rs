@@ -6,28 +6,28 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::cells::Grid;
 use super::error::Result;
-use super::line::{Line, SavedLine};
+use super::line::{Line, Stretches};
 use super::numbering::{Numbering, SortedIds};
 use super::tree::SavedTree;
 use super::{Cells, Index, Space, codec};
 
 #[derive(Serialize, Deserialize)]
-struct Saved<Ids> {
+struct Saved<'a, Ids> {
     space: Space,
     fingerprint: u128,
     ids: Ids,
-    tree: SavedTree,
+    tree: SavedTree<'a>,
     cells: SavedCells,
 }
 
 #[derive(Serialize, Deserialize)]
 enum SavedCells {
     None,
-    Line(SavedLine),
+    Line(Stretches),
     Grid(Arc<Grid>),
 }
 
-impl Saved<SortedIds> {
+impl Saved<'_, SortedIds> {
     fn restore(self) -> Result<Index> {
         let Self { space, fingerprint, ids, tree, cells } = self;
         space.check_dimensions()?;
@@ -52,7 +52,7 @@ impl Serialize for Index {
         }
         let cells = match &self.cells {
             Cells::None => SavedCells::None,
-            Cells::Line(line) => SavedCells::Line(line.saved()),
+            Cells::Line(line) => SavedCells::Line(line.stretches().clone()),
             Cells::Grid(grid) => SavedCells::Grid(grid.clone()),
         };
         let (ids, tree) = (self.ids.built(), SavedTree::of(&self.tree));

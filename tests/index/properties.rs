@@ -223,8 +223,9 @@ fn among_answers_as_if_only_those_sites_existed() {
 
 #[test]
 fn batches_give_the_answers_of_single_queries() {
-    for space in SPACES {
-        let mut workload = Workload::new(space, Layout::Clustered, Odds::Uniform, 300, 9);
+    // The last is large enough for its points to be answered out of order.
+    for (space, n) in SPACES.map(|space| (space, 300)).into_iter().chain([(SPACES[1], 100_000)]) {
+        let mut workload = Workload::new(space, Layout::Clustered, Odds::Uniform, n, 9);
         let index = Index::new(workload.sites()).unwrap();
         let points: Vec<_> = (0..9000).map(|_| workload.point()).collect();
         let ids = index.lnn_batch(&points.concat()).unwrap();

@@ -111,52 +111,77 @@ fn nearest_integer(x: f64) -> i32 {
     (x + 0.5f64.copysign(x)) as i32
 }
 
+/// Sixteen words of a column. The last of a column may run on into the next.
+type Block = [u32; 16];
+
 /// A packed list as seen from a point.
 struct View<'a, S: Simd, const K: usize> {
-    words: &'a [u32],
     shape: Shape,
+    scores: &'a [Block],
+    values: &'a [Block],
+    slopes: [&'a [Block]; 2],
     /// The point's offsets from the centre, in pairs like the slopes.
     offsets: [i16x32<S>; 2],
     lanes: i32x16<S>,
 }
 
-impl<S: Simd, const K: usize> View<'_, S, K> {
+impl<'a, S: Simd, const K: usize> View<'a, S, K> {
     #[inline(always)]
-    fn load(&self, start: usize) -> i32x16<S> {
-        u32x16::from_slice(self.lanes.simd, &self.words[start..start + 16]).bitcast()
+    fn new(simd: S, words: &'a [u32], shape: Shape, offsets: [i16; K]) -> Self {
+        let Shape { candidates, entries } = shape;
+        let blocks = entries.div_ceil(16);
+        let column = |start: usize| &words[start..].as_chunks().0[..blocks];
+        let half = |axis: usize| offsets.get(axis).map_or(0, |&offset| u32::from(offset as u16));
+        let pairs = [half(0) | half(1) << 16, half(2)];
+        Self {
+            shape,
+            scores: column(candidates),
+            values: column(2 * candidates),
+            slopes: [
+                column(2 * candidates + entries),
+                column(2 * candidates + K.div_ceil(2) * entries),
+            ],
+            offsets: [
+                u32x16::splat(simd, pairs[0]).bitcast(),
+                u32x16::splat(simd, pairs[1]).bitcast(),
+            ],
+            lanes: i32x16::from_fn(simd, |lane| lane as i32),
+        }
     }
 
-    /// The functions and costs of 16 entries. Those past the end are last, and cost nothing.
     #[inline(always)]
-    fn entries(&self, first: usize) -> (i32x16<S>, i32x16<S>) {
-        let Shape { candidates, entries } = self.shape;
-        let start = 2 * candidates + first;
-        let mut function = self.load(start) >> 1;
+    fn load(&self, block: &Block) -> i32x16<S> {
+        u32x16::load_array_ref(self.lanes.simd, block).bitcast()
+    }
+
+    #[inline(always)]
+    fn splat(&self, value: i32) -> i32x16<S> {
+        i32x16::splat(self.lanes.simd, value)
+    }
+
+    #[inline(always)]
+    fn functions(&self, block: usize) -> i32x16<S> {
+        let mut functions = self.load(&self.values[block]) >> 1;
         for pair in 0..K.div_ceil(2) {
-            let slopes: i16x32<S> = self.load(start + (1 + pair) * entries).bitcast();
-            function += slopes.pairwise_dot_product(self.offsets[pair]);
+            let slopes: i16x32<S> = self.load(&self.slopes[pair][block]).bitcast();
+            functions += slopes.pairwise_dot_product(self.offsets[pair]);
         }
-        let listed = self.lanes.simd_lt((entries - first) as i32);
-        (function, listed.select(self.load(start) & 0xffff, i32x16::splat(self.lanes.simd, 0)))
+        functions
     }
 
     /// The key of the nearest candidate past the key `after` whose score, less the cost surely before
     /// it, reaches `bar`. A key is a function with the candidate's place in its low bits.
     #[inline(always)]
     fn next_candidate(&self, after: i32, costs: [i32; 2], bar: i32) -> i32 {
-        let simd = self.lanes.simd;
-        let mut nearest = i32x16::splat(simd, i32::MAX);
-        for first in (0..self.shape.candidates).step_by(16) {
-            let places = self.lanes + first as i32;
-            let keys = (self.entries(first).0 & !0xff) | places;
+        let mut nearest = self.splat(i32::MAX);
+        for block in 0..self.shape.candidates.div_ceil(16).min(self.values.len()) {
+            let places = self.lanes + 16 * block as i32;
+            let keys = (self.functions(block) & !0xff) | places;
             let clear = keys.simd_gt(after.wrapping_add(2 * DOUBT));
-            let needed = clear.select(
-                i32x16::splat(simd, bar.wrapping_add(costs[1])),
-                i32x16::splat(simd, bar.wrapping_add(costs[0])),
-            );
+            let needed = clear.select(self.splat(bar + costs[1]), self.splat(bar + costs[0]));
             let open = places.simd_lt(self.shape.candidates as i32)
                 & keys.simd_gt(after)
-                & self.load(self.shape.candidates + first).simd_ge(needed);
+                & self.load(&self.scores[block]).simd_ge(needed);
             nearest = open.select(nearest.min(keys), nearest);
         }
         nearest.reduce_min()
@@ -165,13 +190,22 @@ impl<S: Simd, const K: usize> View<'_, S, K> {
     /// The cost of the entries surely closer than `key`, and of those that may be.
     #[inline(always)]
     fn costs_before(&self, key: i32) -> [i32; 2] {
-        let mut sums = [i32x16::splat(self.lanes.simd, 0); 2];
-        for first in (0..self.shape.entries).step_by(16) {
-            let (function, cost) = self.entries(first);
-            sums[0] = function.simd_lt(key.wrapping_sub(DOUBT)).select(sums[0] + cost, sums[0]);
-            sums[1] = function.simd_lt(key.wrapping_add(DOUBT)).select(sums[1] + cost, sums[1]);
+        let Some(last) = self.values.len().checked_sub(1) else { return [0; 2] };
+        let listed = self.lanes.simd_lt((self.shape.entries - 16 * last) as i32);
+        let mut sums = [self.splat(0); 2];
+        self.add_costs(last, listed.select(self.splat(0xffff), self.splat(0)), key, &mut sums);
+        for block in 0..last {
+            self.add_costs(block, self.splat(0xffff), key, &mut sums);
         }
         [sums[0].reduce_sum(), sums[1].reduce_sum()]
+    }
+
+    #[inline(always)]
+    fn add_costs(&self, block: usize, cost_bits: i32x16<S>, key: i32, sums: &mut [i32x16<S>; 2]) {
+        let (functions, costs) =
+            (self.functions(block), self.load(&self.values[block]) & cost_bits);
+        sums[0] = functions.simd_lt(key.wrapping_sub(DOUBT)).select(sums[0] + costs, sums[0]);
+        sums[1] = functions.simd_lt(key.wrapping_add(DOUBT)).select(sums[1] + costs, sums[1]);
     }
 }
 
@@ -184,27 +218,23 @@ pub(super) fn winner<S: Simd, const K: usize>(
     shape: Shape,
     offsets: [i16; K],
 ) -> u32 {
-    let pair = |first: usize| {
-        let half = |axis: usize| offsets.get(axis).map_or(0, |&offset| u32::from(offset as u16));
-        u32x16::splat(simd, half(first) | half(first + 1) << 16).bitcast()
-    };
-    let lanes = i32x16::from_fn(simd, |lane| lane as i32);
-    let view = View::<S, K> { words, shape, offsets: [pair(0), pair(2)], lanes };
+    const LOST: i32 = i32::MIN / 2;
+    let view = View::new(simd, words, shape, offsets);
     // Half a unit for each rounded term of two likelinesses, and one for the tie window.
     let margin = shape.entries as i32 + 3;
-    const LOST: i32 = i32::MIN / 2;
-    let (mut best, mut best_bounds, mut rival) = (NONE, [LOST; 2], LOST);
+    let (mut best, mut best_least, mut best_most, mut rival) = (NONE, LOST, LOST, LOST);
     let mut key = view.next_candidate(i32::MIN, [0; 2], LOST);
     while key != i32::MAX {
         let (place, costs) = (key as usize & 0xff, view.costs_before(key));
         let score = words[shape.candidates + place] as i32;
         let own_cost = (words[2 * shape.candidates + place] & 0xffff) as i32;
-        let bounds = [score.wrapping_sub(costs[1] - own_cost), score.wrapping_sub(costs[0])];
-        let leads = bounds[0] > best_bounds[0];
-        rival = rival.max(select_unpredictable(leads, best_bounds[1], bounds[1]));
+        let (least, most) = (score.wrapping_sub(costs[1] - own_cost), score.wrapping_sub(costs[0]));
+        let leads = least > best_least;
+        rival = rival.max(select_unpredictable(leads, best_most, most));
         best = select_unpredictable(leads, words[place], best);
-        best_bounds = [0, 1].map(|end| select_unpredictable(leads, bounds[end], best_bounds[end]));
-        key = view.next_candidate(key, costs, best_bounds[0] - margin);
+        best_most = select_unpredictable(leads, most, best_most);
+        best_least = best_least.max(least);
+        key = view.next_candidate(key, costs, (best_least - margin).min(0));
     }
-    if best_bounds[0] - margin > rival { best } else { NONE }
+    if best_least - margin > rival { best } else { NONE }
 }

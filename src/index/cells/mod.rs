@@ -9,6 +9,7 @@ pub(super) mod chart;
 pub(super) mod horizon;
 mod list;
 pub(super) mod shortlist;
+mod survey;
 mod trie;
 
 use fearless_simd::{Level, dispatch};
@@ -18,11 +19,15 @@ use self::chart::Frame;
 use self::trie::{Fixed, Voxel};
 use super::error::{Result, ensure_intact};
 use super::parallel::Interrupt;
+use super::space::Point;
 use super::tree::NONE;
-use super::{Index, Space, codec, sphere};
+use super::{Index, Space, codec, pages, sphere};
 
 /// A fixed-point coordinate is the fraction of a double, once this is added.
 const ONE: f64 = (1u64 << 52) as f64;
+
+/// About what a core's own cache holds.
+const CACHED_WORDS: usize = 1 << 19;
 
 /// The frames that cells divide: a square or cube around the sites, or the six faces for the sphere.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -108,27 +113,25 @@ impl Grid {
         size_of_val(&self.voxels[..]) + size_of_val(&self.words[..])
     }
 
-    /// The number of the LNN of a position that has been checked, or `NONE` if the cells cannot tell.
-    #[inline(always)]
+    /// The number of the LNN of a position, or `NONE` if it is invalid or the cells cannot tell.
     pub fn owner(&self, level: Level, position: &[f64]) -> u32 {
         match (self.roots.space, position) {
-            (Space::Sphere, &[lon, lat]) => self.owner_on_sphere(level, lon, lat),
-            (_, &[x, y]) => self.owner_in_plane(level, x, y),
-            (_, &[x, y, z]) => self.owner_in_space(level, [x, y, z]),
+            (space, _) if space.check(position).is_err() => NONE,
+            (Space::Sphere, &[lon, lat]) => {
+                self.embedded_owner::<2>(level, sphere::unit_vector(lon, lat))
+            }
+            (_, &[x, y]) => self.embedded_owner::<2>(level, [x, y, 0.0]),
+            (_, &[x, y, z]) => self.embedded_owner::<3>(level, [x, y, z]),
             _ => NONE,
         }
     }
 
-    fn owner_on_sphere(&self, level: Level, lon: f64, lat: f64) -> u32 {
-        self.embedded_owner::<2>(level, sphere::unit_vector(lon, lat))
-    }
-
-    fn owner_in_plane(&self, level: Level, x: f64, y: f64) -> u32 {
-        self.embedded_owner::<2>(level, [x, y, 0.0])
-    }
-
-    fn owner_in_space(&self, level: Level, point: [f64; 3]) -> u32 {
-        self.embedded_owner::<3>(level, point)
+    /// The same for a point of the embedding.
+    pub fn owner_of_embedded(&self, level: Level, &[x, y, z, ..]: &Point) -> u32 {
+        match self.roots.space.dimensions() {
+            2 => self.embedded_owner::<2>(level, [x, y, z]),
+            _ => self.embedded_owner::<3>(level, [x, y, z]),
+        }
     }
 
     #[inline(always)]
@@ -138,6 +141,9 @@ impl Grid {
             Voxel::List { start, shape, depth } => {
                 let offsets = at.map(|x| ((x << depth >> 48) ^ 0x8000) as i16);
                 let words = &self.words[start..];
+                if self.words.len() > CACHED_WORDS {
+                    pages::prefetch(&words[..shape.words(K)]);
+                }
                 dispatch!(level, simd => list::winner(simd, words, shape, offsets))
             }
             Voxel::Owner(number) => number,

@@ -18,7 +18,7 @@ use crate::index::tie;
 /// A relative margin on bounds, far above their rounding and the tie window.
 const MARGIN: f64 = 1e-9;
 /// With more candidates than this, comparing each with every site costs more than it prunes.
-const FEW_CANDIDATES: usize = 96;
+const FEW_CANDIDATES: usize = 400;
 /// With fewer sites than this, a first pruning by the Pareto set costs more than it saves.
 const MANY_SITES: usize = 96;
 
@@ -164,6 +164,18 @@ impl<const K: usize> Shortlist<K> {
         list
     }
 
+    /// Demotes the candidates whose numbers `may_win` rejects, and prunes again.
+    pub(super) fn keep_candidates(&mut self, may_win: impl Fn(u32) -> bool) {
+        for group in &mut self.groups {
+            for (weight, &number) in group.weight.iter_mut().zip(&group.number) {
+                if *weight > 0.0 && !may_win(number) {
+                    (*weight, self.candidates) = (0.0, self.candidates - 1);
+                }
+            }
+        }
+        self.prune();
+    }
+
     pub(super) fn prune(&mut self) {
         dispatch!(self.level, simd => {
             if self.len >= MANY_SITES {
@@ -196,24 +208,24 @@ impl<const K: usize> Shortlist<K> {
     #[inline(always)]
     fn prune_by_all<S: Simd>(&mut self, simd: S) {
         let (mut assured, leniency) = (0.0f64, self.leniency());
-        let mut examined = [(0, 0.0); FEW_CANDIDATES];
-        let mut count = 0;
+        let mut examined = Vec::with_capacity(self.candidates);
         for at in 0..self.groups.len() {
             for lane in lanes(load(simd, &self.groups[at].weight).simd_gt(0.0).to_bitmask()) {
-                if self.groups[at].weight[lane] * leniency > self.groups[at].guard[lane] {
+                let weight = f64x8::splat(simd, self.groups[at].weight[lane]);
+                if !self.beaten(&self.groups[at], weight, assured).test(lane) {
                     let [least, most] = self.examine(simd, 8 * at + lane);
-                    (assured, examined[count]) = (assured.max(least), (8 * at + lane, most));
-                    count += 1;
+                    assured = assured.max(least);
+                    examined.push((8 * at + lane, most));
                 }
             }
         }
-        for &(i, most) in &examined[..count] {
+        for &(i, most) in &examined {
             if most * (1.0 + MARGIN) < assured {
                 self.groups[i / 8].weight[i % 8] = 0.0;
             }
         }
         let greatest = self.demote(simd, assured);
-        let candidates = examined[..count].iter().map(|&(i, _)| i);
+        let candidates = examined.iter().map(|&(i, _)| i);
         let mut candidates: Vec<_> = candidates.map(|i| (i, self.entry(i))).collect();
         candidates.retain(|(_, entry)| entry.weight > 0.0);
 

@@ -9,29 +9,10 @@ use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+use super::sorted::Sorted;
 use crate::index::absence::Absence;
 use crate::index::station::Station;
-use crate::index::tree::Tree;
 use crate::index::{Index, sort, tie};
-
-/// The sites with p > 0, left to right.
-#[derive(Debug, Default)]
-pub(in crate::index) struct Sorted {
-    pub xs: Vec<f64>,
-    pub slots: Vec<u32>,
-}
-
-impl Sorted {
-    pub fn of(tree: &Tree) -> Self {
-        let possible = tree.occupied().filter(|&slot| tree.probability(slot) > 0.0);
-        let mut sites: Vec<_> = possible.map(|slot| (tree.coordinate(slot, 0), slot)).collect();
-        // A built tree has its leaves in order, and the stable sort finds such runs.
-        sites.chunks_mut(64).for_each(|run| run.sort_unstable_by(|a, b| sort::order(a.0, b.0)));
-        sites.sort_by(|a, b| sort::order(a.0, b.0));
-        let (xs, slots) = sites.into_iter().unzip();
-        Self { xs, slots }
-    }
-}
 
 /// A station on the line.
 #[derive(Clone, Copy)]
@@ -98,7 +79,7 @@ pub(in crate::index) struct Envelope {
 
 impl Envelope {
     pub fn new(index: &Index, sorted: &Sorted, allowed: Allowance) -> Result<Self, Halted> {
-        let mut slots = sorted.slots.iter().copied();
+        let mut slots = sorted.sites.iter().map(|site| site.slot);
         let stations = sorted.xs.chunk_by(|a, b| a == b).map(|xs| {
             let sites = index.station(slots.clone().take(xs.len()));
             slots.nth(xs.len() - 1);

@@ -2,10 +2,9 @@
 
 use fearless_simd::dispatch;
 
-use super::ranking::{POSSIBLE, Sweep};
-use super::{Cursor, Row};
-use crate::index::absence::Absence;
-use crate::index::tree::{Hit, Shell};
+use super::{Cursor, POSSIBLE, Row};
+use crate::index::absence::{Absence, Sweep};
+use crate::index::tree::Shell;
 use crate::index::{Index, tie};
 
 impl Cursor {
@@ -49,7 +48,7 @@ impl Cursor {
                 ring[..listed].sort_unstable_by_key(|hit| index.id(hit.slot));
             }
         }
-        self.rows.extend(hits.iter().take(room).map(|&hit| Row { hit, likeliness: f64::NAN }));
+        self.rows.extend(hits.iter().take(room).map(|&hit| Row::unscored(index, hit)));
     }
 
     /// Cuts the rows where the shadow keeps every later site below the least likeliness wanted.
@@ -59,8 +58,8 @@ impl Cursor {
         if least > 0.0 {
             let probe = index.probe(&self.point, self.plan.excluded);
             let best =
-                |hit: Hit| probe.absence_before(hit.squared).value() * index.tree.greatest_p();
-            let reachable = self.rows.partition_point(|row| best(row.hit) >= least);
+                |row: &Row| probe.absence_before(row.squared).value() * index.tree.greatest_p();
+            let reachable = self.rows.partition_point(|row| best(row) >= least);
             self.rows.truncate(reachable.max(self.passed));
         }
     }
@@ -74,14 +73,14 @@ impl Cursor {
         if every_site_listed {
             let mut sweep = Sweep::after(Absence::CERTAIN);
             dispatch!(tree.level, _ => for row in &mut self.rows {
-                row.likeliness = sweep.meet(row.hit.squared, tree.probability(row.hit.slot));
+                row.likeliness = sweep.meet(row.squared, tree.probability(row.slot));
             });
         } else {
             let rows = &mut self.rows[self.passed - 1..];
-            let ring = rows[0].hit.squared;
+            let ring = rows[0].squared;
             let absence = index.probe(&self.point, plan.excluded).absence_before(ring).value();
-            for row in rows.iter_mut().take_while(|row| row.hit.squared == ring) {
-                row.likeliness = tree.probability(row.hit.slot) * absence;
+            for row in rows.iter_mut().take_while(|row| row.squared == ring) {
+                row.likeliness = tree.probability(row.slot) * absence;
             }
         }
     }

@@ -6,18 +6,19 @@
 
 mod listing;
 mod odds;
+mod podium;
 mod ranking;
 
 use std::cell::RefCell;
 
-pub(super) use self::ranking::POSSIBLE;
-use self::ranking::Ranker;
 use super::Index;
 use super::error::{Result, check_chance, check_not_negative};
 use super::id::Id;
 use super::space::Point;
 use super::tree::{Gatherer, Hit, NONE, Probe};
 
+/// The least positive probability.
+pub(super) const POSSIBLE: f64 = f64::from_bits(1);
 /// The size of the first page, where `k` or another bound suggests that all of it will be read.
 const FIRST_PAGE: usize = 64;
 
@@ -128,8 +129,17 @@ impl Plan {
 /// A row. Its likeliness is NaN until someone asks for it.
 #[derive(Clone, Copy, Debug, Default)]
 struct Row {
-    hit: Hit,
+    squared: f64,
+    slot: u32,
+    number: u32,
     likeliness: f64,
+}
+
+impl Row {
+    #[inline]
+    fn unscored(index: &Index, Hit { squared, slot }: Hit) -> Self {
+        Self { squared, slot, number: index.tree.number(slot), likeliness: f64::NAN }
+    }
 }
 
 /// The rows of one query after another, in buffers that are allocated once.
@@ -159,7 +169,7 @@ pub struct Cursor {
     /// How many rows have been passed, the current one included.
     passed: usize,
     gatherer: Gatherer,
-    ranker: Ranker,
+    found: Vec<Row>,
 }
 
 impl Cursor {
@@ -215,19 +225,20 @@ impl Cursor {
     /// The current row's id. Like the other accessors, it panics unless the cursor is on a row.
     #[inline]
     pub fn id<'a>(&self, index: &'a Index) -> Id<'a> {
-        index.id(self.row().hit.slot)
+        index.ids.id(self.row().number)
     }
 
     /// The current row's distance.
     #[inline]
     pub fn distance(&self, index: &Index) -> f64 {
-        index.distance(self.row().hit, &self.point)
+        let Row { squared, slot, .. } = self.row();
+        index.distance(Hit { squared, slot }, &self.point)
     }
 
     /// The current row's probability.
     #[inline]
     pub fn probability(&self, index: &Index) -> f64 {
-        index.tree.probability(self.row().hit.slot)
+        index.tree.probability(self.row().slot)
     }
 
     /// The current row's likeliness, which is computed only if asked for.
@@ -278,7 +289,10 @@ impl Borrowed {
 impl Drop for Borrowed {
     #[inline]
     fn drop(&mut self) {
-        let cursor = self.0.take().filter(|c| c.gatherer.hits.capacity() <= Self::KEPT_ROWS);
+        let cursor = self
+            .0
+            .take()
+            .filter(|c| c.gatherer.hits.capacity().max(c.found.len()) <= Self::KEPT_ROWS);
         // A thread that is ending keeps nothing.
         _ = SPARE.try_with(|spare| spare.replace(cursor));
     }
@@ -318,7 +332,7 @@ impl Index {
         cursor.start(self, point, &Query::top(1))?;
         cursor.page = 1;
         cursor.rank_by_search(self);
-        Ok(cursor.rows.first().map(|row| self.tree.number(row.hit.slot)))
+        Ok(cursor.rows.first().map(|row| row.number))
     }
 
     #[inline]

@@ -2,9 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::Borrowed;
-use super::ranking::{POSSIBLE, Sweep};
-use crate::index::absence::Absence;
+use super::{Borrowed, POSSIBLE};
+use crate::index::absence::{Absence, Sweep};
 use crate::index::error::{Result, check_chance, check_not_negative};
 use crate::index::id::Id;
 use crate::index::space::Point;

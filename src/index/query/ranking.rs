@@ -7,59 +7,43 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::{Cursor, Row};
-use crate::index::absence::Absence;
-use crate::index::tree::{Gatherer, Probe, Shell, Tree};
-use crate::index::{Cells, Index, sort, tie};
+use super::podium::Podium;
+use super::{Cursor, POSSIBLE, Plan, Row};
+use crate::index::absence::{Absence, Sweep};
+use crate::index::line::LineSite;
+use crate::index::tree::{Hit, NONE, Shell, Tree, squared_distance};
+use crate::index::{Cells, Index, tie};
 
-/// The least positive probability.
-pub(in crate::index) const POSSIBLE: f64 = f64::from_bits(1);
-/// A leap costs about as much as sweeping this many sites.
+/// A leap costs about as much as sweeping this many sites of the tree,
 const LEAP_COST: f64 = 40.0;
-
-#[derive(Debug, Default)]
-pub(super) struct Ranker {
-    /// The rows that may still make the ranking, in no order.
-    found: Vec<Row>,
-    keys: Vec<f64>,
-}
-
-/// The shadow over sites that are met nearest first.
-#[derive(Clone, Copy)]
-pub(super) struct Sweep {
-    /// The chance that none of the sites met is present.
-    pub absence: Absence,
-    ring: f64,
-    before_ring: f64,
-}
-
-impl Sweep {
-    #[inline(always)]
-    pub fn after(absence: Absence) -> Self {
-        Self { absence, ring: -1.0, before_ring: 1.0 }
-    }
-
-    /// Meets the next site, and returns its likeliness. Sites at one distance share a shadow.
-    #[inline(always)]
-    pub fn meet(&mut self, squared: f64, p: f64) -> f64 {
-        if squared != self.ring {
-            (self.ring, self.before_ring) = (squared, self.absence.value());
-        }
-        self.absence = self.absence * Absence::of(p);
-        p * self.before_ring
-    }
-}
+/// or this many of a line.
+const LEAP_COST_ON_LINE: usize = 200;
+/// A search that usually sweeps this few sites is quicker than a cell and a product over a ball.
+const SHORT_SWEEP: usize = 8;
 
 impl Cursor {
     #[inline]
     pub(super) fn rank(&mut self, index: &Index) {
+        let plan = &self.plan;
+        let plain = plan.limit == f64::MAX && plan.excluded == NONE && plan.least_likeliness == 0.0;
+        if self.page == 1
+            && plain
+            && first_sweep(&index.tree, 1) > SHORT_SWEEP
+            && let Some(slot) =
+                index.owner_in_cells(&self.point).and_then(|number| index.tree.slot(number))
+        {
+            let hit = Hit { squared: squared_distance(&index.tree.point(slot), &self.point), slot };
+            self.rows.clear();
+            return self.rows.push(Row::unscored(index, hit));
+        }
         self.rank_by_search(index);
     }
 
+    #[inline]
     pub(super) fn rank_by_search(&mut self, index: &Index) {
-        dispatch!(index.tree.level, simd => self.find_likeliest(simd, index));
-        let precedence = |row: Row| (row.hit.squared.to_bits(), index.id(row.hit.slot));
-        tie::rank(&mut self.rows, self.page, |row| row.likeliness, precedence);
+        if dispatch!(index.tree.level, simd => self.find_likeliest(simd, index)) {
+            self.settle_ties(index);
+        }
         // What is below this was only kept to settle ties above it.
         let least = tie::floor(self.plan.least_likeliness);
         if least > 0.0 {
@@ -68,54 +52,65 @@ impl Cursor {
         }
     }
 
+    #[inline(never)]
+    fn settle_ties(&mut self, index: &Index) {
+        let precedence = |row: Row| (row.squared.to_bits(), index.ids.id(row.number));
+        tie::rank(&mut self.rows, self.page, |row| row.likeliness, precedence);
+    }
+
     /// Fills `rows`, by falling likeliness, with every site that can be among the first `page`.
+    /// Returns whether some of them tie.
     #[inline(always)]
-    fn find_likeliest<S: Simd>(&mut self, simd: S, index: &Index) {
-        let Self { point, plan, rows, page: k, gatherer, ranker, .. } = self;
+    fn find_likeliest<S: Simd>(&mut self, simd: S, index: &Index) -> bool {
+        let Self { point, plan, rows, page: k, gatherer, found, .. } = self;
         let (k, tree, probe) = (*k, &*index.tree, index.probe(point, plan.excluded));
-        let greatest_p = tree.greatest_p();
-        let mut shell = Shell::nearest(first_sweep(tree, k), POSSIBLE, plan.limit);
-        if k == 1 {
-            // Such a site shadows every farther one below its own likeliness.
-            shell.decisive_p = greatest_p / (1.0 + greatest_p);
+        let mut search = Search {
+            podium: Podium::new(simd, k, tie::floor(plan.least_likeliness), found),
+            sweep: Sweep::after(Absence::CERTAIN),
+            greatest_p: tree.greatest_p(),
+        };
+        let (mut shell, mut swept) = (Shell::nearest(1, POSSIBLE, plan.limit), 0);
+        if let Cells::Line(line) = &index.cells {
+            swept = LEAP_COST_ON_LINE.saturating_mul(k);
+            let reached = match line.sorted.one_way(point[0]) {
+                Some(sites) => search.sweep_line(sites, plan, swept),
+                None => search.sweep_line(line.sorted.both_ways(point[0]), plan, swept),
+            };
+            match reached {
+                Some(reached) => shell.after = reached,
+                None => return search.podium.finish(rows),
+            }
+        } else {
+            shell.wanted = first_sweep(tree, k);
+            // For the top 1, such a site shadows every farther one below its own likeliness.
+            shell.decisive_p =
+                if k == 1 { search.greatest_p / (1.0 + search.greatest_p) } else { f64::INFINITY };
         }
-        // A site that does not beat this, with k likelier or closer ones found, is not needed.
-        let mut bar = tie::floor(tie::floor(plan.least_likeliness));
-        let mut least = bar.max(POSSIBLE);
-        let mut sweep = Sweep::after(Absence::CERTAIN);
-        let (mut swept, mut leaps, mut leaping) = (0, 0, false);
-        ranker.found.clear();
+        let (mut leaps, mut leaping) = (0, false);
         loop {
-            let reached = index.gather(gatherer, &probe, &shell);
-            for &hit in &gatherer.hits {
-                let p = tree.probability(hit.slot);
-                if leaping && hit.squared != sweep.ring {
-                    if p * sweep.absence.value() <= bar {
+            let reached = gatherer.gather(&probe, &shell);
+            for &Hit { squared, slot } in &gatherer.hits {
+                let (p, number) = tree.site(slot);
+                if leaping && !search.sweep.is_at(squared) {
+                    if p * search.sweep.absence.value() <= search.podium.bar() {
                         continue;
                     }
-                    sweep = Sweep::after(probe.absence_before(hit.squared));
+                    search.sweep = Sweep::after(probe.absence_before(squared));
                     leaps += 1;
                 }
-                let likeliness = sweep.meet(hit.squared, p);
-                if likeliness >= least {
-                    ranker.found.push(Row { hit, likeliness });
-                }
+                search.meet(squared, slot, number, p);
             }
-            ranker.sort_into(simd, rows);
-            if let Some(kth) = rows.get(k - 1) {
-                bar = bar.max(kth.likeliness);
-                least = least.max(tie::floor(bar));
-            }
-            // After a leap this is an upper bound, since sites were skipped.
-            let absence = sweep.absence.value();
-            if absence * greatest_p <= bar || reached >= plan.limit {
-                return;
+            search.podium.settle();
+            if search.is_over() || reached >= plan.limit {
+                return search.podium.finish(rows);
             }
 
-            ranker.found.retain(|row| row.likeliness >= least);
+            // After a leap the absence is an upper bound, since sites were skipped.
+            let (absence, bar) = (search.sweep.absence.value(), search.podium.bar());
             swept += gatherer.hits.len();
             // How many sites it would take to end the search, if the next ones are like the last.
-            let remaining = (bar / (absence * greatest_p)).ln() / absence.ln() * swept as f64;
+            let remaining =
+                (bar / (absence * search.greatest_p)).ln() / absence.ln() * swept as f64;
             let was_leaping = leaping;
             // Random probabilities need about k ln n leaps. Rising ones would need n.
             leaping = bar > 0.0
@@ -124,26 +119,67 @@ impl Cursor {
             shell = if leaping {
                 Shell::nearest(k.div_ceil(2), (bar / absence).max(POSSIBLE), plan.limit)
             } else {
-                let wanted = if was_leaping { swept } else { remaining as usize + k.min(4) };
+                let wanted =
+                    if was_leaping { swept } else { (remaining as usize).saturating_add(k.min(4)) };
                 Shell::nearest(wanted.clamp(swept / 4 + 1, 2 * swept + 1), POSSIBLE, plan.limit)
             };
             shell.after = reached;
             if was_leaping && !leaping {
-                sweep = Sweep::after(probe.absence_within(reached));
+                search.sweep = Sweep::after(probe.absence_within(reached));
             }
         }
     }
 }
 
-impl Ranker {
+struct Search<'a, S: Simd> {
+    podium: Podium<'a, S>,
+    sweep: Sweep,
+    greatest_p: f64,
+}
+
+impl<S: Simd> Search<'_, S> {
     #[inline(always)]
-    fn sort_into<S: Simd>(&mut self, simd: S, rows: &mut Vec<Row>) {
-        let (found, key) = (&self.found, |row: &Row| -row.likeliness);
-        if self.keys.len() < found.len() + sort::PADDING {
-            self.keys.resize(found.len() + sort::PADDING, 0.0);
+    fn meet(&mut self, squared: f64, slot: u32, number: u32, p: f64) {
+        let likeliness = self.sweep.meet(squared, p);
+        self.podium.offer(Row { squared, slot, number, likeliness });
+    }
+
+    /// Whether no site beyond those met can matter. The bar may fall short of the k-th likeliness by a
+    /// fraction of the tie window, which a closer site wins anyway.
+    #[inline(always)]
+    fn is_over(&self) -> bool {
+        self.sweep.absence.value() * self.greatest_p * tie::floor(1.0).midpoint(1.0)
+            <= self.podium.bar()
+    }
+
+    /// Sweeps about `most` sites of a line. Returns where it stopped, unless the search is over.
+    #[inline(always)]
+    fn sweep_line<'s>(
+        &mut self,
+        sites: impl Iterator<Item = (f64, &'s LineSite)>,
+        plan: &Plan,
+        most: usize,
+    ) -> Option<f64> {
+        let (mut reached, mut pause) = (-1.0, 32);
+        for (swept, (squared, site)) in sites.enumerate() {
+            if squared != reached {
+                if squared > plan.limit || self.is_over() {
+                    return None;
+                }
+                if swept >= pause {
+                    if swept >= most {
+                        return Some(reached);
+                    }
+                    self.podium.settle();
+                    pause = most.min(swept + swept / 2);
+                }
+                reached = squared;
+            }
+            if site.slot != plan.excluded {
+                self.meet(squared, site.slot, site.number, site.p);
+            }
         }
-        self.keys.iter_mut().zip(found).for_each(|(to, row)| *to = key(row));
-        sort::by_keys(simd, (&self.keys, found.len()), |i| found[i], key, rows);
+        None
     }
 }
 
@@ -156,17 +192,4 @@ fn first_sweep(tree: &Tree, k: usize) -> usize {
     let spread = census.possible as f64 / census.mass - 1.0 / tree.greatest_p();
     let usual = (k * k + 6.0 * k * spread).sqrt();
     usual.min(16.0 + 12.0 * k).max(k) as usize + 1
-}
-
-impl Index {
-    /// The next shell, from whichever structure finds it fastest.
-    #[inline(always)]
-    fn gather(&self, gatherer: &mut Gatherer, probe: &Probe, shell: &Shell) -> f64 {
-        match &self.cells {
-            Cells::Line(line) if shell.least_p == POSSIBLE => {
-                line.gather(probe, shell, &mut gatherer.hits)
-            }
-            _ => gatherer.gather(probe, shell),
-        }
-    }
 }

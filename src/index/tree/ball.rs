@@ -50,6 +50,11 @@ impl<S: Simd> Visitor<S> for Product<'_, S> {
     const NEAREST_FIRST: bool = false;
 
     #[inline(always)]
+    fn reads_probabilities(&self) -> bool {
+        true
+    }
+
+    #[inline(always)]
     fn bound(&self) -> f64 {
         self.limit
     }

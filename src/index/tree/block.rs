@@ -8,7 +8,7 @@
 //! A vacant lane lies at infinity, so that searches need no test for it.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use crate::index::absence::Absence;
 use crate::index::space::Point;
@@ -197,6 +197,17 @@ impl Node<'_> {
     #[inline(always)]
     pub fn child(self, lane: usize) -> u32 {
         Kind::Node.links(self.0)[lane % FANOUT]
+    }
+
+    /// The children whose boxes hold `point`.
+    #[inline(always)]
+    pub fn holding<S: Simd>(self, simd: S, point: &Point) -> mask64x8<S> {
+        let mut holding = mask64x8::splat(simd, true);
+        for (axis, &x) in point[..self.axes()].iter().enumerate() {
+            let (low, high) = self.sides(simd, axis);
+            holding &= low.simd_le(x) & high.simd_ge(x);
+        }
+        holding
     }
 
     /// For each child, a squared distance that none of its sites is below. Rounding is monotone, so

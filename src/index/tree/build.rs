@@ -5,12 +5,12 @@
 use fearless_simd::Level;
 
 use super::block::{FANOUT, Kind, LEAF, NONE, Row};
-use super::chunked::{Chunk, Chunked};
+use super::chunked::Chunked;
 use super::{Blocks, CHUNK_BLOCKS, Census, Tree, summarise};
 use crate::index::error::Result;
 use crate::index::parallel::{self, Interrupt};
 use crate::index::sites::Sites;
-use crate::index::sort;
+use crate::index::{pages, sort};
 
 /// Ranges up to this size are one job. A thread is not worth starting for less.
 const JOB_SITES: usize = 16_384;
@@ -37,11 +37,11 @@ impl Tree {
     }
 
     /// The tree over `leaves`, whose sites have the numbers below `len`.
-    pub(super) fn over(leaves: Vec<Chunk<Row>>, axes: usize, len: usize) -> Self {
+    pub(super) fn over(leaves: Vec<Row>, axes: usize, len: usize) -> Self {
         let level = Level::new();
-        let leaves: Chunked<Row, CHUNK_BLOCKS> =
-            Chunked::from_chunks(leaves, Kind::Leaf.rows(axes));
-        let (mut slots, mut census) = (vec![NONE; len], Census::default());
+        let leaves: Chunked<Row, CHUNK_BLOCKS> = Chunked::new(leaves, Kind::Leaf.rows(axes));
+        let (mut slots, mut census) =
+            (pages::collect(len, std::iter::repeat_n(NONE, len)), Census::default());
         for leaf in 0..leaves.len() {
             let block = leaves.get(leaf);
             for (lane, &number) in Kind::Leaf.links(block).iter().enumerate() {
@@ -53,7 +53,10 @@ impl Tree {
         }
 
         let (vacant, stride) = (Kind::Node.vacant(axes), Kind::Node.rows(axes));
-        let (mut nodes, mut summary) = (Vec::<Row>::new(), Vec::new());
+        let above = |blocks: &usize| (*blocks > 1).then(|| blocks.div_ceil(FANOUT));
+        let node_count: usize =
+            std::iter::successors(Some(leaves.len().div_ceil(FANOUT)), above).sum();
+        let (mut nodes, mut summary) = (pages::vec_with_capacity(node_count * stride), Vec::new());
         let (mut leaf_parents, mut node_parents) = (Vec::new(), Vec::new());
         let (mut children, mut height) = (0..leaves.len(), 0);
         while height == 0 || children.len() > 1 {
@@ -77,15 +80,15 @@ impl Tree {
         summarise(level, Kind::Node, &nodes[children.start * stride..], &mut summary);
         Self {
             axes,
-            leaves: Blocks { rows: leaves, parents: Chunked::from_slice(&leaf_parents, 1) },
+            leaves: Blocks { rows: leaves, parents: Chunked::new(leaf_parents, 1) },
             nodes: Blocks {
-                rows: Chunked::from_slice(&nodes, stride),
-                parents: Chunked::from_slice(&node_parents, 1),
+                rows: Chunked::new(nodes, stride),
+                parents: Chunked::new(node_parents, 1),
             },
             root: children.start as u32,
             height,
             summary,
-            slots: Chunked::from_slice(&slots, 1),
+            slots: Chunked::new(slots, 1),
             census,
             level,
         }
@@ -96,18 +99,18 @@ fn leaves<const AXES: usize>(
     sites: &Sites,
     order: &[u32],
     interrupted: Interrupt,
-) -> Result<Vec<Chunk<Row>>> {
+) -> Result<Vec<Row>> {
     let axes = sites.space().axes();
     let vacant = Kind::Leaf.vacant(axes);
     if sites.is_empty() {
-        return Ok(vec![Chunk(vacant.into())]);
+        return Ok(vacant);
     }
     let item = |(number, &place): (usize, &u32)| {
         let (coordinates, _) = sites.values(place as usize);
         let point = std::array::from_fn(|axis| coordinates.get(axis).copied().unwrap_or(0.0));
         Item::<AXES> { point, number: number as u32 }
     };
-    let mut items: Vec<_> = order.iter().enumerate().map(item).collect();
+    let mut items = pages::collect(order.len(), order.iter().enumerate().map(item));
 
     let threads = parallel::threads_for(items.len(), JOB_SITES);
     let mut ranges = vec![&mut items[..]];
@@ -122,18 +125,20 @@ fn leaves<const AXES: usize>(
         ranges = halves.into_iter().flatten().flatten().collect();
     }
 
-    parallel::map(threads, items.chunks(CHUNK_BLOCKS * LEAF), interrupted, |items| {
+    let len = items.len().div_ceil(LEAF) * vacant.len();
+    let mut rows = pages::collect(len, vacant.iter().copied().cycle().take(len));
+    let jobs = items.chunks(JOB_SITES).zip(rows.chunks_mut(JOB_SITES / LEAF * vacant.len()));
+    parallel::map(threads, jobs, interrupted, |(items, rows)| {
         // A loop of its own lets these scattered reads overlap.
         let p = |item: &Item<AXES>| sites.values(order[item.number as usize] as usize).1;
         let probabilities: Vec<f64> = items.iter().map(p).collect();
-        let mut rows = vacant.repeat(items.len().div_ceil(LEAF));
         for (i, (item, p)) in items.iter().zip(probabilities).enumerate() {
             let leaf = &mut rows[i / LEAF * vacant.len()..][..vacant.len()];
             let values = item.point[..axes].iter().copied().chain([p]);
             Kind::Leaf.set_lane(leaf, i % LEAF, values, item.number);
         }
-        Chunk(rows.into())
-    })
+    })?;
+    Ok(rows)
 }
 
 fn split_to_leaves<const AXES: usize>(items: &mut [Item<AXES>]) {

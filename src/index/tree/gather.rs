@@ -34,6 +34,12 @@ impl Shell {
         let decisive_p = if wanted == 1 { least_p } else { f64::INFINITY };
         Self { after: -1.0, limit, least_p, wanted, decisive_p, thoroughness: 1.0 }
     }
+
+    /// Without a least p, a search reads a third less memory.
+    #[inline(always)]
+    fn filters(&self) -> bool {
+        self.least_p > 0.0
+    }
 }
 
 /// A site as seen from a query point.
@@ -56,6 +62,15 @@ impl Gatherer {
     /// Fills `hits`, and returns the squared distance at which the shell ends.
     #[inline]
     pub fn gather(&mut self, probe: &Probe, shell: &Shell) -> f64 {
+        let single = shell.wanted == 1
+            && shell.thoroughness == 1.0
+            && shell.after < 0.0
+            && shell.least_p == 0.0;
+        if single && let Some(hit) = probe.only_nearest(shell.limit) {
+            self.hits.clear();
+            self.hits.push(hit);
+            return hit.squared;
+        }
         probe.search((self, shell))
     }
 
@@ -168,19 +183,32 @@ impl<S: Simd> Visitor<S> for Pile<'_> {
     const NEAREST_FIRST: bool = true;
 
     #[inline(always)]
+    fn reads_probabilities(&self) -> bool {
+        self.shell.filters()
+    }
+
+    #[inline(always)]
     fn bound(&self) -> f64 {
         self.bound
     }
 
     #[inline(always)]
     fn node(&mut self, simd: S, node: Node, _: (u32, usize)) -> mask64x8<S> {
+        if !self.shell.filters() {
+            return mask64x8::splat(simd, true);
+        }
         node.greatest_p(simd).simd_ge(self.shell.least_p)
     }
 
     #[inline(always)]
     fn leaf(&mut self, simd: S, leaf: Leaf, first_slot: u32, mut squared: [f64x8<S>; 2]) {
         let Shell { after, least_p, decisive_p, .. } = self.shell;
-        let (p, none) = (leaf.probabilities(simd), f64x8::splat(simd, f64::INFINITY));
+        let none = f64x8::splat(simd, f64::INFINITY);
+        let p = if self.shell.filters() {
+            leaf.probabilities(simd)
+        } else {
+            [f64x8::splat(simd, 0.0); 2]
+        };
         for half in 0..2 {
             let fits = squared[half].simd_gt(after) & p[half].simd_ge(least_p);
             squared[half] = fits.select(squared[half], none);

@@ -12,6 +12,7 @@ mod block;
 mod build;
 mod chunked;
 mod gather;
+mod nearest;
 mod patch;
 mod saved;
 mod walk;
@@ -126,6 +127,13 @@ impl Tree {
     pub fn number(&self, slot: u32) -> u32 {
         let (leaf, lane) = self.leaf_of(slot);
         Kind::Leaf.links(leaf.0)[lane]
+    }
+
+    /// The probability and number of the site in `slot`.
+    #[inline(always)]
+    pub fn site(&self, slot: u32) -> (f64, u32) {
+        let (leaf, lane) = self.leaf_of(slot);
+        (leaf.value(self.axes, lane), Kind::Leaf.links(leaf.0)[lane])
     }
 
     #[inline(always)]

@@ -1,30 +1,29 @@
 //! A tree as it is saved: only its leaves. Stacking the nodes again is quicker than checking them.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
+use super::Tree;
 use super::block::{Kind, LEAF, Leaf, NONE, Row};
-use super::chunked::Chunk;
-use super::{CHUNK_BLOCKS, Tree};
+use crate::index::codec;
 use crate::index::error::{Result, ensure_intact};
 use crate::index::space::MAX_COORDINATE;
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::index) struct SavedTree(Vec<Chunk<Row>>);
+pub(in crate::index) struct SavedTree<'a>(#[serde(with = "codec::block")] Cow<'a, [Row]>);
 
-impl SavedTree {
+impl<'a> SavedTree<'a> {
     /// `tree` must have had no site added or removed since its build.
-    pub fn of(tree: &Tree) -> Self {
-        Self(tree.leaves.rows.chunks().to_vec())
+    pub fn of(tree: &'a Tree) -> Self {
+        Self(tree.leaves.rows.contiguous())
     }
 
     /// The tree, if the leaves hold the sites numbered below `len` once each.
     pub fn restore(self, axes: usize, len: usize) -> Result<Tree> {
         let (stride, leaves) = (Kind::Leaf.rows(axes), len.div_ceil(LEAF).max(1));
-        let expected = |chunk: usize| (leaves - chunk * CHUNK_BLOCKS).min(CHUNK_BLOCKS) * stride;
-        let shaped = self.0.len() == leaves.div_ceil(CHUNK_BLOCKS)
-            && self.0.iter().enumerate().all(|(i, chunk)| chunk.0.len() == expected(i));
-        ensure_intact(shaped, "number of leaves")?;
-        for block in self.0.iter().flat_map(|chunk| chunk.0.chunks_exact(stride)) {
+        ensure_intact(self.0.len() == leaves * stride, "number of leaves")?;
+        for block in self.0.chunks_exact(stride) {
             let valid = Kind::Leaf.links(block).iter().enumerate().all(|(lane, &number)| {
                 let mut coordinates = (0..axes).map(|axis| Leaf(block).value(axis, lane));
                 let p = Leaf(block).value(axes, lane);
@@ -39,7 +38,7 @@ impl SavedTree {
             });
             ensure_intact(valid, "sites")?;
         }
-        let tree = Tree::over(self.0, axes, len);
+        let tree = Tree::over(self.0.into_owned(), axes, len);
         let each_once = tree.census.sites == len && (0..len as u32).all(|n| tree.slot(n).is_some());
         ensure_intact(each_once, "site numbers")?;
         Ok(tree)

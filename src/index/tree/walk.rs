@@ -4,10 +4,13 @@ use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*, u64x8};
 
 use super::Tree;
 use super::block::{FANOUT, Kind, LEAF, Leaf, NONE, Node};
+use crate::index::pages;
 use crate::index::space::Point;
 
 /// Half-full nodes reach the most sites that an index holds in 14 levels.
 const MAX_HEIGHT: usize = 16;
+/// About what a core's own cache holds.
+const CACHED_LEAVES: usize = 4096;
 
 /// A tree as seen from a query point, perhaps without one of its sites.
 #[derive(Clone, Copy)]
@@ -28,6 +31,7 @@ pub(super) trait Search {
 pub(super) trait Visitor<S: Simd> {
     /// Whether to enter the nearest child first, which pays where the bound shrinks.
     const NEAREST_FIRST: bool;
+    fn reads_probabilities(&self) -> bool;
     /// The squared distance beyond which children are skipped.
     fn bound(&self) -> f64;
     /// Which children to enter, of those within the bound.
@@ -37,9 +41,27 @@ pub(super) trait Visitor<S: Simd> {
 }
 
 #[derive(Clone, Copy)]
-struct Frame<S: Simd> {
+struct Frame<'a, S: Simd> {
+    node: Node<'a>,
     near: f64x8<S>,
-    children: [u32; FANOUT],
+    /// A bit for each child that is yet to be entered.
+    left: u64,
+}
+
+impl<S: Simd> Frame<'_, S> {
+    /// Which of the children `lanes` to enter first.
+    #[inline(always)]
+    fn first<V: Visitor<S>>(&self, lanes: u64) -> usize {
+        if !V::NEAREST_FIRST {
+            return lanes.trailing_zeros() as usize;
+        }
+        // The lane rides in the low bits of the least distance.
+        let simd = self.near.simd;
+        let keys = (self.near.to_bits() & !7) | u64x8::from_fn(simd, |lane| lane as u64);
+        let none = f64x8::splat(simd, f64::INFINITY);
+        let keys = mask64x8::from_bitmask(simd, lanes).select(f64x8::from_bits(keys), none);
+        keys.reduce_min().to_bits() as usize % FANOUT
+    }
 }
 
 impl Probe<'_> {
@@ -59,16 +81,31 @@ impl Probe<'_> {
         let axes = if AXES == 0 { tree.axes } else { AXES };
         let infinity = f64x8::splat(simd, f64::INFINITY);
         let lane_numbers = u64x8::from_fn(simd, |lane| lane as u64);
-        // A child that is not to be entered, or has been, lies at infinity.
+        let large = tree.leaves.rows.len() > CACHED_LEAVES;
         let mut frames = [None::<Frame<S>>; MAX_HEIGHT];
         let (mut block, mut height) = (tree.root, tree.height);
         loop {
             let node = Node(tree.nodes.rows.get_with_stride(block as usize, Kind::Node.rows(axes)));
-            let wanted = visitor.node(simd, node, (block, height));
-            let near = wanted.select(node.nearest(simd, self.point), infinity);
-            let mut frame = Frame { near, children: std::array::from_fn(|lane| node.child(lane)) };
+            let left = visitor.node(simd, node, (block, height)).to_bitmask();
+            let mut frame = Frame { node, near: node.nearest(simd, self.point), left };
+            // A child around the point is the nearest, which is quicker to see than its distance.
+            let around = node.holding(simd, self.point).to_bitmask() & left;
+            if V::NEAREST_FIRST && height > 1 && around != 0 {
+                frame.left ^= around & around.wrapping_neg();
+                frames[height % MAX_HEIGHT] = Some(frame);
+                if large && height == 2 && frame.left != 0 {
+                    let next = node.child(frame.first::<V>(frame.left));
+                    if next != NONE {
+                        pages::prefetch(
+                            tree.nodes.rows.get_with_stride(next as usize, Kind::Node.rows(axes)),
+                        );
+                    }
+                }
+                (block, height) = (node.child(around.trailing_zeros() as usize), height - 1);
+                continue;
+            }
             loop {
-                let open = frame.near.simd_le(visitor.bound()).to_bitmask();
+                let open = frame.near.simd_le(visitor.bound()).to_bitmask() & frame.left;
                 if open == 0 {
                     height += 1;
                     match frames.get(height) {
@@ -77,26 +114,28 @@ impl Probe<'_> {
                     }
                     continue;
                 }
-                let lane = if V::NEAREST_FIRST {
-                    // The lane rides in the low bits of the least distance.
-                    let capped = frame
-                        .near
-                        .simd_le(visitor.bound())
-                        .select(frame.near, f64x8::splat(simd, f64::MAX));
-                    let keys = f64x8::from_bits((capped.to_bits() & !7) | lane_numbers);
-                    keys.reduce_min().to_bits() as usize % FANOUT
-                } else {
-                    open.trailing_zeros() as usize % FANOUT
-                };
-                frame.near = lane_numbers.simd_eq(lane as u64).select(infinity, frame.near);
-                block = frame.children[lane];
+                let lane = frame.first::<V>(open);
+                frame.left = open ^ 1 << lane;
+                block = frame.node.child(lane);
                 if height > 1 {
-                    frames[height] = Some(frame);
+                    frames[height % MAX_HEIGHT] = Some(frame);
                     height -= 1;
                     break;
                 }
+                if large && frame.left != 0 {
+                    // The next leaf is on its way while this one is read.
+                    let next = frame.first::<V>(frame.left);
+                    let next = tree
+                        .leaves
+                        .rows
+                        .get_with_stride(frame.node.child(next) as usize, Kind::Leaf.rows(axes));
+                    pages::prefetch(
+                        &next[..2 * (axes + usize::from(visitor.reads_probabilities()))],
+                    );
+                }
                 let leaf =
                     Leaf(tree.leaves.rows.get_with_stride(block as usize, Kind::Leaf.rows(axes)));
+                pages::prefetch(&Kind::Leaf.links(leaf.0)[..1]);
                 let mut squared = leaf.squared(simd, self.point);
                 if block == self.excluded / LEAF as u32 {
                     let lane = u64::from(self.excluded) % LEAF as u64;

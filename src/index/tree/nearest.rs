@@ -1,0 +1,61 @@
+//! The plain nearest site, which needs no buffer unless several are equally near.
+
+use std::hint::select_unpredictable;
+
+use fearless_simd::{f64x8, mask64x8, prelude::*};
+
+use super::block::{Leaf, NONE, Node};
+use super::gather::Hit;
+use super::walk::{Probe, Search, Visitor};
+
+impl Probe<'_> {
+    /// The nearest site within the squared distance `limit`, if there is exactly one.
+    #[inline]
+    pub(super) fn only_nearest(&self, limit: f64) -> Option<Hit> {
+        Some(self.search(Nearest(Hit { squared: limit, slot: NONE })))
+            .filter(|hit| hit.slot != NONE)
+    }
+}
+
+/// The least distance so far, and the slot there: `NONE` for no site or several.
+struct Nearest(Hit);
+
+impl Search for Nearest {
+    type Output = Hit;
+
+    #[inline(always)]
+    fn run<S: Simd, const AXES: usize>(mut self, simd: S, probe: &Probe) -> Hit {
+        probe.walk::<S, AXES, _>(simd, &mut self);
+        self.0
+    }
+}
+
+impl<S: Simd> Visitor<S> for Nearest {
+    const NEAREST_FIRST: bool = true;
+
+    #[inline(always)]
+    fn reads_probabilities(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn bound(&self) -> f64 {
+        self.0.squared
+    }
+
+    #[inline(always)]
+    fn node(&mut self, simd: S, _: Node, _: (u32, usize)) -> mask64x8<S> {
+        mask64x8::splat(simd, true)
+    }
+
+    #[inline(always)]
+    fn leaf(&mut self, _: S, _: Leaf, first_slot: u32, [a, b]: [f64x8<S>; 2]) {
+        let (least, best) = (a.min(b).reduce_min(), self.0.squared);
+        let lanes = a.simd_eq(least).to_bitmask() | b.simd_eq(least).to_bitmask() << 8;
+        let alone = (least < best) & lanes.is_power_of_two();
+        let slot =
+            select_unpredictable(alone, first_slot.wrapping_add(lanes.trailing_zeros()), NONE);
+        self.0.slot = select_unpredictable(least <= best, slot, self.0.slot);
+        self.0.squared = if least < best { least } else { best };
+    }
+}
