@@ -91,13 +91,10 @@ impl Layout {
     }
 
     /// Appends the field of one column.
-    #[inline]
+    // Most callers know the type of the value, which inlining turns into one branch.
+    #[inline(always)]
     pub fn field(&self, out: &mut Vec<u8>, column: usize, value: ValueRef) {
-        let column = &self.columns[column];
-        match column.lead.as_slice() {
-            &[separator] => out.push(separator),
-            lead => out.extend_from_slice(lead),
-        }
+        let column = self.begin(out, column);
         match (self.format, value) {
             (_, ValueRef::Integer(integer)) => {
                 out.extend(itoa::Buffer::new().format(integer).as_bytes())
@@ -119,8 +116,19 @@ impl Layout {
     #[inline]
     pub fn numeral(&self, out: &mut Vec<u8>, column: usize, numeral: &str) {
         debug_assert!(self.format != Format::Json);
-        self.field(out, column, ValueRef::Null);
+        self.begin(out, column);
         out.extend(numeral.as_bytes());
+    }
+
+    #[inline]
+    fn begin(&self, out: &mut Vec<u8>, column: usize) -> &Column {
+        let column = &self.columns[column];
+        match column.lead.as_slice() {
+            [] => {}
+            &[separator] => out.push(separator),
+            lead => out.extend_from_slice(lead),
+        }
+        column
     }
 
     fn csv_text(&self, out: &mut Vec<u8>, text: &[u8]) {

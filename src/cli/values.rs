@@ -49,7 +49,7 @@ impl Spelling {
             let mut cells = rows.filled(column).filter(|cell| cell.as_bytes().contains(&b','));
             cells.any(|cell| matches!(undecided.number(cell, quantity), Ok(Some(_))))
         };
-        Self { decimal_comma: known || columns.into_iter().any(shows) }
+        Self { decimal_comma: known || rows.has_comma() && columns.into_iter().any(shows) }
     }
 
     /// The number in a cell, or nothing if it holds none. A cell with two readings is an error.

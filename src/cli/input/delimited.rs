@@ -86,7 +86,7 @@ impl Delimited {
         if cells.clone().any(opens_quote) {
             rows.push(line, requote(cells, self.delimiter));
         } else {
-            rows.push(line, cells);
+            rows.push_joined(line, record, ends);
         }
         Ok(true)
     }

@@ -219,7 +219,9 @@ impl Input {
 
     /// The next rows, or none at the end. Delimited text comes in chunks of bounded size.
     pub fn take_chunk(&mut self) -> Result<Rows> {
-        self.take(is_chunk)
+        let rows = self.take(is_chunk)?;
+        self.rows = Rows::with_room_of(&rows);
+        Ok(rows)
     }
 
     pub fn take_all(&mut self) -> Result<Rows> {

@@ -16,19 +16,51 @@ struct Row {
 }
 
 impl Rows {
-    /// Adds a row, without the spaces around its cells. A row of empty cells is no row.
     pub fn push<S: AsRef<str>>(&mut self, line: u64, cells: impl IntoIterator<Item = S>) {
-        let (first_cell, first_byte) = (self.cells.len(), self.text.len());
+        let (mut text, mut ends) = (String::new(), Vec::new());
         for cell in cells {
-            let start = self.text.len();
-            self.text.push_str(cell.as_ref().trim());
-            self.cells.push((start, self.text.len()));
+            text.push_str(cell.as_ref());
+            ends.push(text.len());
         }
-        if self.text.len() == first_byte {
-            self.cells.truncate(first_cell);
+        self.push_joined(line, &text, &ends);
+    }
+
+    /// Adds a row whose cells lie end to end in `text`, without the spaces around them. A row of
+    /// empty cells is no row.
+    #[inline]
+    pub fn push_joined(&mut self, line: u64, text: &str, ends: &[usize]) {
+        let (first_cell, offset) = (self.cells.len(), self.text.len());
+        let (mut start, mut is_filled) = (0, false);
+        self.cells.extend(ends.iter().map(|&end| {
+            let cell = &text[start..end];
+            let (before, kept) = match cell.as_bytes() {
+                [b'!'..=b'~', .., b'!'..=b'~'] => (0, cell.len()),
+                _ => (cell.len() - cell.trim_start().len(), cell.trim().len()),
+            };
+            let first = offset + start + before;
+            (start, is_filled) = (end, is_filled || kept > 0);
+            (first, first + kept)
+        }));
+        if is_filled {
+            self.text.push_str(text);
+            self.rows.push(Row { first_cell, width: ends.len(), line });
         } else {
-            self.rows.push(Row { first_cell, width: self.cells.len() - first_cell, line });
+            self.cells.truncate(first_cell);
         }
+    }
+
+    /// Empty rows with room for as many as `other` has.
+    pub fn with_room_of(other: &Self) -> Self {
+        Self {
+            text: String::with_capacity(other.text.capacity()),
+            cells: Vec::with_capacity(other.cells.len()),
+            rows: Vec::with_capacity(other.rows.len()),
+        }
+    }
+
+    /// Whether some cell, or a row that was skipped, has a comma.
+    pub fn has_comma(&self) -> bool {
+        self.text.contains(',')
     }
 
     /// Forgets the first `count` rows.

@@ -7,7 +7,7 @@ use svg::node::element::{ClipPath, Group, Path, Rectangle, Text};
 
 use crate::cli::output::printable;
 
-pub const INK: &str = "#22272e";
+const INK: &str = "#22272e";
 pub const FAINT_INK: &str = "#59636e";
 pub const LEFT: f64 = 84.0;
 pub const TOP: f64 = 72.0;

@@ -1,30 +1,44 @@
 //! Colours for cells, such that neighbours never share one.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-/// The hues, in degrees, that are used before any other.
-const HUES: [f64; 9] = [208.0, 28.0, 135.0, 350.0, 265.0, 52.0, 178.0, 312.0, 85.0];
+use crate::Id;
+
+/// The hues, in degrees, that are used before any other, each with its lightness as an area.
+const HUES: [(f64, u8); 8] = [
+    (212.0, 76),
+    (27.0, 77),
+    (135.0, 76),
+    (352.0, 80),
+    (262.0, 82),
+    (55.0, 83),
+    (182.0, 85),
+    (315.0, 89),
+];
 const GOLDEN_ANGLE: f64 = 137.508;
 
 /// One of an endless series of hues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Colour(usize);
 
+/// The colour of each site that owns a cell in view.
+pub type Owners<'a> = BTreeMap<Id<'a>, Colour>;
+
 impl Colour {
     /// For areas.
     pub fn light(self) -> String {
-        self.at(if self.0 < HUES.len() { 81 } else { 72 })
-    }
-
-    /// For lines.
-    pub fn dark(self) -> String {
-        self.at(38)
-    }
-
-    fn at(self, lightness: u8) -> String {
-        let hue = HUES.get(self.0).copied().unwrap_or(self.0 as f64 * GOLDEN_ANGLE % 360.0);
+        let (hue, lightness) = self.hue();
         format!("hsl({hue:.0}, 58%, {lightness}%)")
+    }
+
+    /// For lines and dots.
+    pub fn dark(self) -> String {
+        format!("hsl({:.0}, 70%, 34%)", self.hue().0)
+    }
+
+    fn hue(self) -> (f64, u8) {
+        HUES.get(self.0).copied().unwrap_or((self.0 as f64 * GOLDEN_ANGLE % 360.0, 68))
     }
 }
 

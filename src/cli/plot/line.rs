@@ -7,14 +7,17 @@ use anyhow::Result;
 use svg::Node;
 use svg::node::element::Group;
 
-use super::canvas::{Axis, BOTTOM, Canvas, INK, LEFT, Outline, Panel, TOP, extent};
-use super::{Scene, colours};
-use crate::{Id, Index, Query};
+use super::canvas::{Axis, BOTTOM, Canvas, LEFT, Outline, Panel, TOP, extent};
+use super::colours::{self, Owners};
+use super::{Scene, Site};
+use crate::{Batch, Id, Index, Query};
 
 const WIDTH: f64 = 1000.0;
 const CURVES_HEIGHT: f64 = 330.0;
 const SITES_HEIGHT: f64 = 100.0;
 const GAP: f64 = 22.0;
+/// For the sites that own no cell in view.
+const GREY: &str = "#7d8590";
 const SAMPLES: usize = 4000;
 /// The curves are followed down to this rank.
 const DEPTH: usize = 12;
@@ -29,18 +32,18 @@ pub fn draw(scene: &Scene) -> Result<String> {
         Panel::new([window, [0.0, 1.05 * greatest]], top, [WIDTH, height])
     };
     let sites = scene.sites.iter().filter(|site| panel(1.0, TOP, 1.0).x.holds(site.position[0]));
-    let sites: Vec<[f64; 2]> = sites.map(|site| [site.position[0], site.p]).collect();
+    let sites: Vec<&Site> = sites.collect();
     let greatest =
-        sites.iter().map(|&[_, p]| p).reduce(f64::max).filter(|&p| p > 0.0).unwrap_or(1.0);
+        sites.iter().map(|site| site.p).reduce(f64::max).filter(|&p| p > 0.0).unwrap_or(1.0);
     let lower = panel(greatest, TOP + CURVES_HEIGHT + GAP, SITES_HEIGHT);
     let middles: Vec<f64> = (0..SAMPLES)
         .map(|sample| lower.x.value(edge(sample) + WIDTH / SAMPLES as f64 / 2.0))
         .collect();
 
-    let (upper, content, quantity, reading) = if let Some(radius) = scene.coverage {
+    let (upper, (content, owners), quantity, reading) = if let Some(radius) = scene.coverage {
         let upper = panel(1.0, TOP, CURVES_HEIGHT);
         let reading = "The curve is the chance that at least one site that near is present.";
-        (upper, coverage(index, radius, &middles, upper)?, "coverage", reading)
+        (upper, (coverage(index, radius, &middles, upper)?, Owners::new()), "coverage", reading)
     } else {
         let batch = index.search_batch(&middles, &Query::top(DEPTH))?;
         let peak = (0..SAMPLES).filter_map(|sample| Some(batch.rows(sample).first()?.likeliness));
@@ -53,7 +56,11 @@ pub fn draw(scene: &Scene) -> Result<String> {
     let mut canvas = Canvas::new(size, &scene.title, &scene.subtitle(sites.len(), reading));
     canvas.add_panel(upper, content, [Axis::Unlabelled, Axis::Named(quantity)]);
     let name = &scene.chosen.definition.options.coordinates.columns()[0];
-    canvas.add_panel(lower, stems(&sites, lower), [Axis::Named(name), Axis::Named("probability")]);
+    canvas.add_panel(
+        lower,
+        stems(&sites, &owners, lower),
+        [Axis::Named(name), Axis::Named("probability")],
+    );
     Ok(canvas.finish())
 }
 
@@ -74,7 +81,7 @@ fn steps(samples: &[(usize, f64)], panel: Panel) -> Vec<[f64; 2]> {
     corners
 }
 
-fn curves(batch: &crate::Batch, panel: Panel) -> Group {
+fn curves<'a>(batch: &Batch<'a>, panel: Panel) -> (Group, Owners<'a>) {
     let mut curves: BTreeMap<Id, Vec<(usize, f64)>> = BTreeMap::new();
     let (mut owners, mut envelope) = (BTreeMap::new(), Vec::new());
     for sample in 0..SAMPLES {
@@ -102,10 +109,10 @@ fn curves(batch: &crate::Batch, panel: Panel) -> Group {
         samples.chunk_by(|a, b| a.0 + 1 == b.0).for_each(|run| outline.line(steps(run, panel)));
         group.append(match owners.get(id) {
             Some(&owner) => outline.stroked(&colours[owner].dark(), width),
-            None => outline.stroked("#7d8590", width / 2.0),
+            None => outline.stroked(GREY, width / 2.0),
         });
     }
-    group
+    (group, owners.into_iter().map(|(id, owner)| (id, colours[owner])).collect())
 }
 
 fn coverage(index: &Index, radius: f64, middles: &[f64], panel: Panel) -> Result<Group> {
@@ -116,12 +123,18 @@ fn coverage(index: &Index, radius: f64, middles: &[f64], panel: Panel) -> Result
     Ok(Group::new().add(outline.stroked("#225ea8", 0.8).set("fill", "#b5d4ec")))
 }
 
-fn stems(sites: &[[f64; 2]], panel: Panel) -> Group {
-    let (mut stems, mut heads) = (Outline::default(), Outline::default());
-    let radius = (400.0 / sites.len() as f64).clamp(0.6, 2.6);
-    for &[x, p] in sites {
-        stems.line([panel.place([x, 0.0]), panel.place([x, p])]);
-        heads.circle(panel.place([x, p]), radius);
+fn stems(sites: &[&Site], owners: &Owners, panel: Panel) -> Group {
+    let present = sites.iter().filter(|site| site.p > 0.0).count();
+    let radius = (400.0 / present as f64).clamp(0.6, 3.0);
+    let mut outlines = BTreeMap::<_, Outline>::new();
+    for site in sites {
+        let [foot, head] = [0.0, site.p].map(|p| panel.place([site.position[0], p]));
+        let outline = outlines.entry(owners.get(&site.id.get())).or_default();
+        outline.line([foot, head]);
+        outline.circle(head, if site.p > 0.0 { radius } else { radius / 2.0 });
     }
-    Group::new().add(stems.stroked("#7d8590", radius / 3.0)).add(heads.filled(INK))
+    outlines.into_iter().fold(Group::new(), |group, (owner, outline)| {
+        let colour = owner.map_or(GREY.to_owned(), |colour| colour.dark());
+        group.add(outline.stroked(&colour, radius / 3.0).set("fill", colour))
+    })
 }

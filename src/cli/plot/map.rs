@@ -7,7 +7,8 @@ use svg::Node;
 use svg::node::element::Group;
 
 use super::canvas::{Axis, BOTTOM, Canvas, Outline, Panel, TOP};
-use super::{Scene, Site, colours, coverage, marks};
+use super::colours::{self, Owners};
+use super::{Scene, Site, coverage, marks};
 use crate::cli::cells;
 use crate::{Region, Space};
 
@@ -34,20 +35,26 @@ pub fn draw(scene: &Scene) -> Result<String> {
 
     let reading = match scene.coverage {
         Some(_) => "The colour is the chance that at least one site that near is present.",
-        None => "In each region, one site is the likeliest to be the nearest one present.",
+        None => {
+            "In each region, the site of its colour is the likeliest to be the nearest one present."
+        }
     };
     let [[_, top], [right, bottom]] = panel.corners();
     let size = [(right + LEGEND_WIDTH).max(LEAST_WIDTH), bottom.max(TOP + 380.0) + BOTTOM];
     let mut canvas = Canvas::new(size, &scene.title, &scene.subtitle(marks.len(), reading));
     let legend = [right + 22.0, top + 10.0];
-    let mut content = match scene.coverage {
+    let (mut content, owners) = match scene.coverage {
         Some(radius) => {
             canvas.add(coverage::legend([legend[0], legend[1] + marks::LEGEND_HEIGHT]));
-            coverage::heat_map(index, radius, panel, |point| view.wrapped(point))?
+            (coverage::heat_map(index, radius, panel, |point| view.wrapped(point))?, None)
         }
-        None => regions(&cells::regions(index, Some(bbox))?, &view, marks.spacing()),
+        None => {
+            let (content, owners) =
+                regions(&cells::regions(index, Some(bbox))?, &view, marks.spacing());
+            (content, Some(owners))
+        }
     };
-    content.append(marks.draw(scene.coverage.is_some()));
+    content.append(marks.draw(owners.as_ref()));
     canvas.add(marks.legend(legend));
 
     let axes = match scene.chosen.definition.options.coordinates.columns() {
@@ -103,7 +110,7 @@ impl View {
     }
 }
 
-fn regions(regions: &[Region], view: &View, spacing: f64) -> Group {
+fn regions<'a>(regions: &[Region<'a>], view: &View, spacing: f64) -> (Group, Owners<'a>) {
     let (mut outlines, mut touching) = (Vec::new(), Vec::new());
     // Neighbours share their corners to the last bit.
     let mut meeting: HashMap<[u64; 2], Vec<usize>> = HashMap::default();
@@ -131,8 +138,9 @@ fn regions(regions: &[Region], view: &View, spacing: f64) -> Group {
     let width = (spacing / 50.0).clamp(0.25, 1.2) as f32;
     let mut group =
         Group::new().set("fill-rule", "evenodd").set("stroke", "white").set("stroke-width", width);
-    for (outline, colour) in outlines.into_iter().zip(colours::assign(regions.len(), touching)) {
+    let colours = colours::assign(regions.len(), touching);
+    for (outline, colour) in outlines.into_iter().zip(&colours) {
         group.append(outline.filled(&colour.light()));
     }
-    Group::new().add(group)
+    (Group::new().add(group), regions.iter().map(|region| region.id).zip(colours).collect())
 }

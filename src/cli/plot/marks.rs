@@ -1,10 +1,13 @@
 //! Sites on a map: a dot whose area grows with the probability, and a label where there is room.
 
+use std::collections::BTreeMap;
+
 use svg::Node;
 use svg::node::element::Group;
 
 use super::Site;
-use super::canvas::{FAINT_INK, INK, Outline, Panel, text};
+use super::canvas::{FAINT_INK, Outline, Panel, text};
+use super::colours::{Colour, Owners};
 
 pub const LEGEND_HEIGHT: f64 = 140.0;
 /// More sites than this go unlabelled.
@@ -38,20 +41,30 @@ impl<'a> Marks<'a> {
     }
 
     /// Dots for the sites that can be present, and rings for those that cannot.
-    fn dots(&self, sites: impl Iterator<Item = ([f64; 2], f64)>) -> Group {
-        let (mut dots, mut rings) = (Outline::default(), Outline::default());
-        for (place, p) in sites {
-            if p > 0.0 { &mut dots } else { &mut rings }.circle(place, self.radius(p));
+    fn dots(&self, sites: impl Iterator<Item = ([f64; 2], f64, Option<Colour>)>) -> Group {
+        let (mut dots, mut rings) = (BTreeMap::<_, Outline>::new(), Outline::default());
+        for (place, p, colour) in sites {
+            if p > 0.0 { dots.entry(colour).or_default() } else { &mut rings }
+                .circle(place, self.radius(p));
         }
-        let width = self.radius(1.0) / 5.0;
-        Group::new().add(rings.stroked(FAINT_INK, width).set("fill", "white")).add(dots.filled(INK))
+        let rings = rings.stroked(FAINT_INK, self.radius(1.0) / 5.0).set("fill", "white");
+        dots.into_iter().fold(Group::new().add(rings), |group, (colour, dots)| {
+            group.add(dots.filled(&colour.map_or(FAINT_INK.to_owned(), Colour::dark)))
+        })
     }
 
-    /// Over a heat map the dots are faint, so that they do not hide it.
-    pub fn draw(&self, faint: bool) -> Group {
-        let dots = self.dots(self.sites.iter().map(|(place, site)| (*place, site.p)));
-        let group = Group::new().add(dots.set("opacity", if faint { 0.6 } else { 1.0 }));
-        if faint || self.len() > MOST_LABELS { group } else { group.add(self.labels()) }
+    /// Over regions, a site that owns one has its colour. Over a heat map all are faint.
+    pub fn draw(&self, owners: Option<&Owners>) -> Group {
+        let colour = |site: &Site| owners?.get(&site.id.get()).copied();
+        let dots = self.dots(self.sites.iter().map(|&(place, site)| (place, site.p, colour(site))));
+        match owners {
+            None => dots
+                .set("opacity", 0.8)
+                .set("stroke", "white")
+                .set("stroke-width", self.radius(1.0) / 8.0),
+            Some(_) if self.len() > MOST_LABELS => dots,
+            Some(_) => dots.add(self.labels()),
+        }
     }
 
     /// Each label takes the first free side of its dot.
@@ -90,7 +103,7 @@ impl<'a> Marks<'a> {
         let rows = || {
             [1.0, 0.5, 0.1, 0.0].into_iter().zip(1..).map(|(p, row)| (p, y + 22.0 * f64::from(row)))
         };
-        let mut group = self.dots(rows().map(|(p, y)| ([x + 8.0, y - 4.0], p)));
+        let mut group = self.dots(rows().map(|(p, y)| ([x + 8.0, y - 4.0], p, None)));
         group.append(text([x, y], "probability"));
         for (p, y) in rows() {
             group.append(text([x + 24.0, y], &p.to_string()).set("fill", FAINT_INK));

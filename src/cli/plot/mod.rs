@@ -20,7 +20,7 @@ use super::source::Chosen;
 use super::{cells, site_columns, values};
 use crate::Space;
 use crate::dataset::{self, Coordinates, quote};
-use crate::store::value;
+use crate::store::value::{self, OwnedId};
 
 /// Pixels of a PNG for each unit of the SVG.
 const PNG_SCALE: f32 = 2.0;
@@ -36,6 +36,7 @@ struct Scene<'a> {
 }
 
 struct Site {
+    id: OwnedId,
     /// In one dimension the second coordinate is 0.
     position: [f64; 2],
     p: f64,
@@ -112,7 +113,12 @@ fn read_sites(chosen: &Chosen) -> Result<Vec<Site>> {
             _ => number(1).zip(number(2)).map(Into::into),
         };
         if let Some((position, p)) = position.zip(chosen.index.probability(id)) {
-            sites.push(Site { position, p, label: values::text(row.get_ref(0)?).into_owned() });
+            sites.push(Site {
+                id: id.into(),
+                position,
+                p,
+                label: values::text(row.get_ref(0)?).into_owned(),
+            });
         }
         Ok(())
     })?;
