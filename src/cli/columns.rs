@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, bail};
 use rusqlite::types::ValueRef;
 
-use super::input::{Input, Rows, same};
+use super::input::{Input, Rows, mentions, same};
 use super::values::{Kind, Quantity, Spelling, has_leading_zero};
 use crate::dataset::{Coordinates, parse_number, quote};
 
@@ -55,15 +55,8 @@ pub fn column_of<'a>(expression: &str, input: &'a Input) -> Option<&'a String> {
     input.columns.iter().find(|name| same(name, expression) || same(&quote(name), expression))
 }
 
-/// Whether a column's name stands in one of the expressions as a whole word.
 fn is_operand(name: &str, expressions: &[String]) -> bool {
-    let name = name.to_ascii_lowercase();
-    let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    expressions.iter().map(|sql| sql.to_ascii_lowercase()).any(|sql| {
-        let mut places =
-            sql.match_indices(&name).map(|(at, _)| (&sql[..at], &sql[at + name.len()..]));
-        places.any(|(before, after)| !before.ends_with(in_word) && !after.starts_with(in_word))
-    })
+    expressions.iter().any(|sql| mentions(sql, name))
 }
 
 /// The last row, if it is called a total and holds the sum of the `numbers` above it.

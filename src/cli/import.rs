@@ -46,6 +46,8 @@ fn import(
     }
     let mut file = File::read(opened, &arguments.sites, &kept)?;
 
+    // Dropping a table would otherwise cascade, and delete the rows that refer to it.
+    connection.pragma_update(None, "foreign_keys", !arguments.replace)?;
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
     // With no options, the table's datasets stay as they are defined.
     let name = arguments.name.as_deref().unwrap_or(table);

@@ -97,3 +97,23 @@ fn swapped_arguments_harm_neither_file() {
     shell.ends(1, "import line.csv a.db", &["line.csv", "not a database"]);
     assert_eq!(shell.read("line.csv"), LINE.as_bytes());
 }
+
+#[test]
+fn replacing_a_table_spares_the_rows_that_refer_to_it() {
+    let shell = Shell::with("s.csv", "id,x,p\n1,1,0.5\n");
+    shell.ok("import a.db s.csv");
+    shell.ok("sql a.db `CREATE TABLE trips(s REFERENCES s ON DELETE CASCADE); INSERT INTO trips VALUES (1)`");
+    shell.ok("import a.db s.csv --replace");
+    assert_eq!(shell.ok("sql a.db `SELECT s FROM trips`"), "s\n1\n");
+}
+
+#[test]
+fn any_stem_names_a_table() {
+    for stem in ["sites.v2", "main.sites", "temp.sites", "a'b", "café au lait", "select"] {
+        let shell = Shell::with(&format!("{stem}.csv"), LINE);
+        assert_eq!(shell.ok(&format!("import a.db `{stem}.csv`")), format!("{stem}: 3 sites\n"));
+        shell.ok(&format!("import a.db `{stem}.csv` --replace"));
+        assert_eq!(ranking(&shell, ""), ["A", "B", "C"]);
+        assert_eq!(column(&shell.ok(&format!("query `{stem}.csv` --at 0")), "id"), ["A"]);
+    }
+}

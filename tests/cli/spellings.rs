@@ -51,6 +51,10 @@ fn every_way_of_saving_gives_the_clean_result() {
         ("CR", CLEAN.replace('\n', "\r").into()),
         ("no last line end", CLEAN.trim_end().into()),
         ("titles", format!("Stations, spring\n\nExported by:,me\n,,Place,,,\n{CLEAN}").into()),
+        (
+            "commas in titles",
+            format!("{}{}", "Note: a, b, c, d\n".repeat(9), separated(";")).into(),
+        ),
         ("empty rows", CLEAN.replace('\n', "\n\n,,,,,\n  \n").into()),
         ("an empty last column", CLEAN.replace('\n', ",\n").into()),
         ("spaces in the header", CLEAN.replace(",lon,lat,", ", lon ,\u{a0}lat,").into()),
@@ -75,9 +79,12 @@ fn coordinates_are_found_in_any_order_and_letter_case() {
 
 #[test]
 fn an_accent_far_down_a_windows_file_is_read() {
-    let mut bytes = format!("name,lon,lat,p\n{}", "far,0,0,0.5\n".repeat(20_000)).into_bytes();
-    bytes.extend(b"Caf\xe9 M\xfcller,13.4,52.52,1\n");
-    assert_eq!(column(&answer(bytes, ""), "name"), ["Café Müller"]);
+    for name in ["Café Müller", "Tromsø", "Naïve", "£ 5"] {
+        let text =
+            format!("name,lon,lat,p\n{}{name},13.4,52.52,1\n", "far,0,0,0.5\n".repeat(20_000));
+        let shell = Shell::with("sites.csv", encoding_rs::WINDOWS_1252.encode(&text).0);
+        assert_eq!(column(&shell.ends(0, QUERY, &["windows-1252"]), "name"), [name]);
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use csv_core::ReadRecordResult;
 use csv_nose::{Quote, Sniffer};
 
-use super::{BLOCK, Bytes, MAX_COLUMNS, Rows};
+use super::{BLOCK, Bytes, MAX_COLUMNS, Request, Rows, header};
 
 const MAX_ROW_BYTES: usize = 1 << 20;
 const SNIFFED_LINES: usize = 50;
@@ -24,8 +24,8 @@ pub struct Delimited {
 
 impl Delimited {
     /// `start` is a copy of the beginning of `text`.
-    pub fn new(text: Bytes, start: &[u8], delimiter: Option<u8>) -> Self {
-        let delimiter = delimiter.or_else(|| sniff(start)).unwrap_or(b',');
+    pub fn new(text: Bytes, start: &[u8], request: &Request) -> Self {
+        let delimiter = request.delimiter.or_else(|| sniff(start, &request.wanted)).unwrap_or(b',');
         Self {
             // With a line end after the last row, only an open quote can reach the end of the text.
             text: BufReader::with_capacity(BLOCK, Box::new(text.chain(&b"\n"[..]))),
@@ -92,10 +92,21 @@ impl Delimited {
     }
 }
 
-fn sniff(start: &[u8]) -> Option<u8> {
-    let lines = start.split_inclusive(|&byte| byte == b'\n').take(SNIFFED_LINES);
-    let sample = &start[..lines.map(<[u8]>::len).sum()];
-    let found = Sniffer::new().quote(Quote::Some(b'"')).sniff_bytes(sample).ok()?;
+/// Judges by the header and the lines below it, since titles have punctuation of their own.
+fn sniff(start: &[u8], wanted: &[String]) -> Option<u8> {
+    let start = String::from_utf8_lossy(start);
+    let lines: Vec<&str> =
+        start.split_inclusive(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
+    let names =
+        |&line: &usize| wanted.iter().filter(|name| header::mentions(lines[line], name)).count();
+    let header = (0..lines.len().min(header::SEARCHED_ROWS)).rev().max_by_key(names)?;
+    let sample: Vec<&str> = lines[header..]
+        .iter()
+        .take(SNIFFED_LINES)
+        .map(|line| line.trim_end_matches(['\n', '\r']))
+        .collect();
+    let found =
+        Sniffer::new().quote(Quote::Some(b'"')).sniff_bytes(sample.join("\n").as_bytes()).ok()?;
     Some(found.dialect.delimiter)
 }
 

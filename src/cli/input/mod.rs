@@ -19,7 +19,7 @@ use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 use self::delimited::Delimited;
-pub use self::header::same;
+pub use self::header::{mentions, same};
 pub use self::rows::Rows;
 use super::report::unknown;
 use crate::dataset::Coordinates;
@@ -141,7 +141,7 @@ fn read_bytes(bytes: Bytes, request: &Request) -> Result<Input> {
     if start.trim_ascii_start().starts_with(b"{") {
         return features::read(text);
     }
-    let mut stream = Delimited::new(text, &start, request.delimiter);
+    let mut stream = Delimited::new(text, &start, request);
     let mut rows = Rows::default();
     stream.read(&mut rows, is_chunk)?;
     Ok(Input { stream: Some(stream), ..Input::below_header(rows, "line", request)? })

@@ -7,6 +7,7 @@ use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Bytes, peek};
+use crate::cli::report::note;
 
 /// Decodes `bytes` from `encoding`, or else from the one that they appear to have.
 pub fn decode(bytes: Bytes, encoding: Option<&'static Encoding>) -> Bytes {
@@ -44,7 +45,14 @@ impl Read for Undecided {
                 let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
                 detector.feed(&block, false);
                 detector.feed(&next, false);
-                let encoding = detector.guess(None, Utf8Detection::Allow);
+                // Told of no country, it takes a few Western accents for Baltic or Polish ones.
+                let encoding = detector.guess(Some(b"uk"), Utf8Detection::Allow);
+                if encoding != encoding_rs::UTF_8 && Encoding::for_bom(&block).is_none() {
+                    note(format_args!(
+                        "reading text as {}; if that garbles it, name its --encoding",
+                        encoding.name()
+                    ));
+                }
                 self.rest = decode_as(Box::new(Cursor::new(block).chain(rest)), encoding);
                 self.decided = true;
             }

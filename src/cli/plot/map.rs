@@ -17,7 +17,7 @@ const LARGEST: [f64; 2] = [900.0, 820.0];
 const SMALLEST: f64 = 240.0;
 const LEGEND_WIDTH: f64 = 130.0;
 /// The titles need this much.
-const LEAST_WIDTH: f64 = 760.0;
+const LEAST_WIDTH: f64 = 860.0;
 
 pub fn draw(scene: &Scene) -> Result<String> {
     let index = &scene.chosen.index;
@@ -35,9 +35,7 @@ pub fn draw(scene: &Scene) -> Result<String> {
 
     let reading = match scene.coverage {
         Some(_) => "The colour is the chance that at least one site that near is present.",
-        None => {
-            "In each region, the site of its colour is the likeliest to be the nearest one present."
-        }
+        None => "Each region has the colour of its most likely nearest site. Grey sites have none.",
     };
     let [[_, top], [right, bottom]] = panel.corners();
     let size = [(right + LEGEND_WIDTH).max(LEAST_WIDTH), bottom.max(TOP + 380.0) + BOTTOM];

@@ -12,6 +12,8 @@ use super::colours::{Colour, Owners};
 pub const LEGEND_HEIGHT: f64 = 140.0;
 /// More sites than this go unlabelled.
 const MOST_LABELS: usize = 150;
+/// The colour of a dot that has no region to match.
+const PLAIN: &str = "#40464e";
 const LABEL_SIZE: f64 = 9.5;
 
 pub struct Marks<'a> {
@@ -49,19 +51,17 @@ impl<'a> Marks<'a> {
         }
         let rings = rings.stroked(FAINT_INK, self.radius(1.0) / 5.0).set("fill", "white");
         dots.into_iter().fold(Group::new().add(rings), |group, (colour, dots)| {
-            group.add(dots.filled(&colour.map_or(FAINT_INK.to_owned(), Colour::dark)))
+            group.add(dots.filled(&colour.map_or(PLAIN.to_owned(), Colour::dark)))
         })
     }
 
-    /// Over regions, a site that owns one has its colour. Over a heat map all are faint.
+    /// Over regions, a site that owns one has its colour. Over a heat map many would hide it,
+    /// so they fade.
     pub fn draw(&self, owners: Option<&Owners>) -> Group {
         let colour = |site: &Site| owners?.get(&site.id.get()).copied();
         let dots = self.dots(self.sites.iter().map(|&(place, site)| (place, site.p, colour(site))));
         match owners {
-            None => dots
-                .set("opacity", 0.8)
-                .set("stroke", "white")
-                .set("stroke-width", self.radius(1.0) / 8.0),
+            None => dots.set("opacity", (2000.0 / self.len() as f32).clamp(0.1, 0.9)),
             Some(_) if self.len() > MOST_LABELS => dots,
             Some(_) => dots.add(self.labels()),
         }
