@@ -34,7 +34,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::batch::Batch;
-use self::cells::Grid;
+use self::cells::{Grid, UNSHADOWED};
 #[cfg(feature = "diagram")]
 pub use self::diagram::Region;
 pub use self::error::{Error, Result};
@@ -152,7 +152,7 @@ impl Index {
             (Cells::Grid(grid), _) => grid.owner(self.tree.level, point),
             _ => NONE,
         };
-        if owner == NONE { self.searched_lnn(point) } else { Ok(Some(owner)) }
+        if owner == NONE { self.searched_lnn(point) } else { Ok(Some(owner & !UNSHADOWED)) }
     }
 
     /// Adds a site, or replaces the one with this id, in amortised logarithmic time.
@@ -258,14 +258,15 @@ impl Index {
         size_of::<(Self, Tree)>() + self.ids.bytes() + self.tree.bytes() + cells
     }
 
-    /// The number of the LNN of an embedded point, where the cells can tell.
-    fn owner_in_cells(&self, point: &Point) -> Option<u32> {
+    /// Where the cells can tell: the number of the LNN of an embedded point, and whether it is known
+    /// to have no shadow.
+    fn owner_in_cells(&self, point: &Point) -> Option<(u32, bool)> {
         let owner = match &self.cells {
             Cells::None => NONE,
             Cells::Line(line) => line.owner(point[0]),
             Cells::Grid(grid) => grid.owner_of_embedded(self.tree.level, point),
         };
-        (owner != NONE).then_some(owner)
+        (owner != NONE).then_some((owner & !UNSHADOWED, owner & UNSHADOWED != 0))
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 mod allocation;
 mod answers;
 mod bad_input;
+mod cells;
 mod changes;
 #[path = "../common/mod.rs"]
 mod common;

@@ -43,40 +43,6 @@ fn the_lnn_is_the_oracles_with_and_without_cells() {
 }
 
 #[test]
-fn cells_agree_with_the_tree_on_larger_sets() {
-    for (seed, space) in (0..).zip(&SPACES[..4]) {
-        for layout in [Layout::Uniform, Layout::Clustered, Layout::Gridded] {
-            for odds in [
-                Odds::Uniform,
-                Odds::Quarters,
-                Odds::Below(0.1),
-                Odds::Below(0.001),
-                Odds::Mixed(1000),
-            ] {
-                let mut workload = Workload::new(*space, layout, odds, 5000, seed);
-                let index = Index::build(workload.sites(), lnn::Strategy::Auto, &|| false).unwrap();
-                let plain = Index::without_cells(workload.sites()).unwrap();
-                for i in 0..3000 {
-                    let point = if i % 8 == 0 { workload.far_point() } else { workload.point() };
-                    let case = || format!("{space:?} {layout:?} {odds:?} at {point:?}");
-                    assert_eq!(index.lnn(&point), plain.lnn(&point), "{}", case());
-                    if i % 16 == 1 {
-                        let top = |index: &Index, k| {
-                            format!(
-                                "{:?}",
-                                Vec::from_iter(index.search(&point, &Query::top(k)).unwrap())
-                            )
-                        };
-                        assert_eq!(top(&index, 1), top(&plain, 1), "{}", case());
-                        assert_eq!(top(&index, 10), top(&plain, 10), "{}", case());
-                    }
-                }
-            }
-        }
-    }
-}
-
-#[test]
 fn rankings_are_the_oracles_whether_bounded_or_read_lazily() {
     for_each_case(2, 8, |workload, index, point, case| {
         let k = [1, 2, 10, 70, 150][workload.rng.usize(..5)];

@@ -22,6 +22,8 @@ const WORK_PER_SITE: isize = 4000;
 /// In the plane and on the sphere, for the whole index, unless its ids are long. 3D gets twice the cells.
 const BYTES_PER_SITE: usize = 124;
 const LEAST_CELL_BYTES: usize = 72;
+/// Bounds the memory of a job, where tiny probabilities put the horizon far away.
+const LONGEST_LIST: usize = 400_000;
 /// Past this many sites the cells outgrow the CPU's caches, where fewer, longer lists are faster.
 const CACHED_SITES: usize = 150_000;
 
@@ -75,11 +77,11 @@ pub(super) fn build<const K: usize>(
     let spare_bytes = BYTES_PER_SITE.saturating_sub(index.bytes() / index.len().max(1));
     let bytes_per_site = spare_bytes.max(LEAST_CELL_BYTES) * (K - 1);
     let threads = parallel::threads_for(jobs.len(), 1);
-    let done = parallel::map(threads, jobs, interrupted, |plots| {
+    let done = parallel::map_polling(threads, jobs, interrupted, |plots, stopped| {
         let sites = plots.iter().map(|plot| plot.sites.len()).sum::<usize>();
-        let (mut survey, mut work) = (Survey::new(costs), 0);
+        let (mut survey, mut work) = (Survey::new(costs, stopped), 0);
         for Plot { frame, depth, sites } in plots {
-            let most = (16 << K) * (sites.len() + plot_sites / 2);
+            let most = ((16 << K) * (sites.len() + plot_sites / 2)).min(LONGEST_LIST);
             work += WORK_PER_SITE * (sites.len() as isize + 1);
             let list = Shortlist::from_tree(index, frame, roots.magnitude(), most);
             survey.add_plot(list, *depth, sites, &mut work);
@@ -106,7 +108,7 @@ fn usual_horizon(index: &Index) -> usize {
     let tree = &*index.tree;
     let horizon = |sample: usize| {
         let slot = tree.slot((sample * index.len() / SAMPLES) as u32)?;
-        Some(within_horizon(index, &tree.point(slot), 0.0, index.len())?.len())
+        Some(within_horizon(index, &tree.point(slot), 0.0, LONGEST_LIST).map_or(LONGEST_LIST, |hits| hits.len()))
     };
     let samples = (0..SAMPLES).take(if index.len() > 256 { SAMPLES } else { 0 });
     let mut sizes: Vec<usize> = samples.filter_map(horizon).collect();

@@ -6,7 +6,7 @@
 //!
 //! | words | content |
 //! | --- | --- |
-//! | c | the site's number |
+//! | c | the site's number, and `UNSHADOWED` unless the list hides shadows |
 //! | c | its score: the logarithm of its weight |
 //! | m | the value of its function, above its cost: minus the logarithm of its absence |
 //! | m, twice in 3D | two slopes |
@@ -15,6 +15,7 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{i16x32, i32x16, prelude::*, u32x16};
 
+use super::UNSHADOWED;
 use super::shortlist::{Entry, Shortlist};
 use crate::index::tie;
 use crate::index::tree::NONE;
@@ -79,14 +80,16 @@ pub(super) fn pack<const K: usize>(list: &Shortlist<K>, words: &mut Vec<u32>) ->
     let spread = greatest_weight.ln() - least_weight.ln();
     // Whatever is behind a cost above the spread loses to all before it, so more changes nothing.
     let greatest_cost =
-        (-extremes(entries.iter().map(|entry| entry.absence)).0.ln()).min(1.1 * spread + 1e-6);
+        (-extremes(entries.iter().map(|entry| entry.absence)).0.ln()).min(1.2 * spread + 1e-6);
     let unit =
         (greatest_cost / 65_535.0).max(spread / 5e8).max(1.0 - tie::floor(1.0) + 2.0 * list.drift);
     let units = |logarithm: f64| nearest_integer(logarithm / unit) as u32;
 
-    words.extend(candidates.iter().map(|entry| entry.number));
+    let flag = if list.hides_shadows { 0 } else { UNSHADOWED };
+    words.extend(candidates.iter().map(|entry| entry.number | flag));
     words.extend(candidates.iter().map(|entry| units((entry.weight / greatest_weight).ln())));
-    let cost = |entry: &Entry<K>| units((-entry.absence.ln()).min(greatest_cost));
+    // No entry is free, so a cost of 0 before a candidate means that none is closer.
+    let cost = |entry: &Entry<K>| units((-entry.absence.ln()).min(greatest_cost)).max(1);
     words.extend(entries.iter().map(|entry| half_word(entry.value - value) << 16 | cost(entry)));
     for first in (0..K).step_by(2) {
         let slope = |entry: &Entry<K>, axis| {
@@ -209,7 +212,7 @@ impl<'a, S: Simd, const K: usize> View<'a, S, K> {
     }
 }
 
-/// The number of the winner at `offsets` from the frame's centre, or `NONE` if it is too close to
+/// The [`Verdict`](super::Verdict) at `offsets` from the frame's centre, or `NONE` if it is too close to
 /// call. `words` starts with the list.
 #[inline(always)]
 pub(super) fn winner<S: Simd, const K: usize>(
@@ -220,8 +223,8 @@ pub(super) fn winner<S: Simd, const K: usize>(
 ) -> u32 {
     const LOST: i32 = i32::MIN / 2;
     let view = View::new(simd, words, shape, offsets);
-    // Half a unit for each rounded term of two likelinesses, and one for the tie window.
-    let margin = shape.entries as i32 + 3;
+    // A unit for each rounded term of two likelinesses, and one for the tie window.
+    let margin = 2 * shape.entries as i32 + 3;
     let (mut best, mut best_least, mut best_most, mut rival) = (NONE, LOST, LOST, LOST);
     let mut key = view.next_candidate(i32::MIN, [0; 2], LOST);
     while key != i32::MAX {
@@ -231,7 +234,11 @@ pub(super) fn winner<S: Simd, const K: usize>(
         let (least, most) = (score.wrapping_sub(costs[1] - own_cost), score.wrapping_sub(costs[0]));
         let leads = least > best_least;
         rival = rival.max(select_unpredictable(leads, best_most, most));
-        best = select_unpredictable(leads, words[place], best);
+        best = select_unpredictable(
+            leads,
+            words[place] & !(u32::from(least != score) * UNSHADOWED),
+            best,
+        );
         best_most = select_unpredictable(leads, most, best_most);
         best_least = best_least.max(least);
         key = view.next_candidate(key, costs, (best_least - margin).min(0));

@@ -26,6 +26,11 @@ use super::{Index, Space, codec, pages, sphere};
 /// A fixed-point coordinate is the fraction of a double, once this is added.
 const ONE: f64 = (1u64 << 52) as f64;
 
+/// The number of a winner, perhaps with the bit `UNSHADOWED`; or `NONE`.
+pub(super) type Verdict = u32;
+/// No site with p > 0 is closer than the winner, so its likeliness is its probability.
+pub(super) const UNSHADOWED: u32 = 1 << 31;
+
 /// About what a core's own cache holds.
 const CACHED_WORDS: usize = 1 << 19;
 
@@ -113,8 +118,8 @@ impl Grid {
         size_of_val(&self.voxels[..]) + size_of_val(&self.words[..])
     }
 
-    /// The number of the LNN of a position, or `NONE` if it is invalid or the cells cannot tell.
-    pub fn owner(&self, level: Level, position: &[f64]) -> u32 {
+    /// The LNN of a position, or `NONE` if it is invalid or the cells cannot tell.
+    pub fn owner(&self, level: Level, position: &[f64]) -> Verdict {
         match (self.roots.space, position) {
             (space, _) if space.check(position).is_err() => NONE,
             (Space::Sphere, &[lon, lat]) => {
@@ -127,7 +132,7 @@ impl Grid {
     }
 
     /// The same for a point of the embedding.
-    pub fn owner_of_embedded(&self, level: Level, &[x, y, z, ..]: &Point) -> u32 {
+    pub fn owner_of_embedded(&self, level: Level, &[x, y, z, ..]: &Point) -> Verdict {
         match self.roots.space.dimensions() {
             2 => self.embedded_owner::<2>(level, [x, y, z]),
             _ => self.embedded_owner::<3>(level, [x, y, z]),
@@ -135,7 +140,7 @@ impl Grid {
     }
 
     #[inline(always)]
-    fn embedded_owner<const K: usize>(&self, level: Level, point: [f64; 3]) -> u32 {
+    fn embedded_owner<const K: usize>(&self, level: Level, point: [f64; 3]) -> Verdict {
         let Some((root, at)) = self.roots.fix::<K>(point) else { return NONE };
         match trie::locate(&self.voxels, root, at) {
             Voxel::List { start, shape, depth } => {
@@ -154,7 +159,7 @@ impl Grid {
     /// Checks that no look-up in decoded cells can go astray or name a site past `len`.
     pub fn validate(&self, space: Space, len: usize) -> Result<()> {
         let axes = space.dimensions();
-        let is_site = |&number: &u32| (number as usize) < len;
+        let is_site = |&number: &u32| ((number & !UNSHADOWED) as usize) < len;
         let mut previous = 0;
         let sound = |(place, &bits): (usize, &u64)| match Voxel::from_bits(bits) {
             Voxel::Owner(number) => number == NONE || is_site(&number),

@@ -107,6 +107,8 @@ pub(in crate::index) struct Shortlist<const K: usize> {
     pub slack: f64,
     /// A bound on the relative rounding of the weights.
     pub drift: f64,
+    /// Whether a site that is not listed may be closer than the winner.
+    pub hides_shadows: bool,
     /// What making this list cost, in passes over eight entries.
     pub work: usize,
     level: Level,
@@ -115,7 +117,16 @@ pub(in crate::index) struct Shortlist<const K: usize> {
 impl<const K: usize> Shortlist<K> {
     pub(super) fn with_capacity(capacity: usize, slack: f64, level: Level) -> Self {
         let groups = Vec::with_capacity(capacity.div_ceil(8));
-        Self { groups, len: 0, candidates: 0, slack, drift: 0.0, work: 0, level }
+        Self {
+            groups,
+            len: 0,
+            candidates: 0,
+            slack,
+            drift: 0.0,
+            hides_shadows: false,
+            work: 0,
+            level,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -238,6 +249,7 @@ impl<const K: usize> Shortlist<K> {
             let others = !candidate & !self.hopeless(simd, group, greatest, assured);
             let mut settled = others & mask64x8::splat(simd, !nearest_wins);
             let shadowing = settled;
+            self.hides_shadows |= nearest_wins && others.any_true();
             for (_, entry) in &candidates {
                 if settled.all_false() {
                     break;
@@ -257,6 +269,7 @@ impl<const K: usize> Shortlist<K> {
                 for &(at, settled) in &folded {
                     let group = &self.groups[at];
                     let closer = group.compare(simd, entry, self.slack)[0] & settled;
+                    self.hides_shadows |= closer.any_true();
                     shadow = closer.select(shadow * load(simd, &group.absence), shadow);
                 }
                 self.groups[i / 8].weight[i % 8] *= shadow.reduce_product();

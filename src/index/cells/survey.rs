@@ -7,6 +7,7 @@
 use super::list::{self, Shape};
 use super::shortlist::Shortlist;
 use super::trie::{Node, Voxel};
+use crate::index::parallel::Interrupt;
 use crate::index::tree::NONE;
 
 pub(super) const MAX_DEPTH: u32 = 32;
@@ -83,7 +84,8 @@ struct Choice {
     kept: bool,
 }
 
-pub(super) struct Survey<const K: usize> {
+pub(super) struct Survey<'a, const K: usize> {
+    stopped: Interrupt<'a>,
     costs: Costs,
     /// Each cell comes before its children.
     cells: Vec<Cell>,
@@ -91,9 +93,9 @@ pub(super) struct Survey<const K: usize> {
     words: Vec<u32>,
 }
 
-impl<const K: usize> Survey<K> {
-    pub fn new(costs: Costs) -> Self {
-        Self { costs, cells: Vec::new(), plots: Vec::new(), words: Vec::new() }
+impl<'a, const K: usize> Survey<'a, K> {
+    pub fn new(costs: Costs, stopped: Interrupt<'a>) -> Self {
+        Self { stopped, costs, cells: Vec::new(), plots: Vec::new(), words: Vec::new() }
     }
 
     /// Surveys a plot, spending `work` as [`Shortlist::work`] counts it.
@@ -128,6 +130,10 @@ impl<const K: usize> Survey<K> {
         winners: &mut Vec<u32>,
     ) {
         *work -= list.work as isize;
+        // Short lists make short jobs, which are interrupted between.
+        if list.len() > list::MAX_ENTRIES && (self.stopped)() {
+            *work = isize::MIN / 4;
+        }
         let (demand, first_winner) = (self.cells[at].demand, winners.len());
         // Sites huddled in a corner are hard for 16 bits to tell apart.
         let huddled = depth < MAX_DEPTH

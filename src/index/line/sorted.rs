@@ -59,7 +59,7 @@ impl Sorted {
             _ => return None,
         };
         Some(std::iter::from_fn(move || {
-            let site = (squared_distance(&[*self.xs.get(place)?], &[x]), self.sites.get(place)?);
+            let site = (squared_distance([*self.xs.get(place)?], &[x]), self.sites.get(place)?);
             place = place.wrapping_add_signed(step);
             Some(site)
         }))
@@ -110,7 +110,7 @@ impl<'a> Outward<'a> {
 
     #[inline(always)]
     fn squared(&self, place: usize) -> u64 {
-        self.xs.get(place).map_or(u64::MAX, |&site| squared_distance(&[site], &[self.x]).to_bits())
+        self.xs.get(place).map_or(u64::MAX, |&site| squared_distance([site], &[self.x]).to_bits())
     }
 }
 

@@ -7,7 +7,7 @@ use crate::index::absence::{Absence, Sweep};
 use crate::index::error::{Result, check_chance, check_not_negative};
 use crate::index::id::Id;
 use crate::index::space::Point;
-use crate::index::tree::{Hit, NONE, Shell, squared_distance};
+use crate::index::tree::{Hit, NONE, Shell};
 use crate::index::{Index, tie};
 
 /// A share of a sum that no double can tell.
@@ -18,7 +18,7 @@ impl Index {
     pub fn likeliness(&self, id: Id, point: &[f64]) -> Result<Option<f64>> {
         let point = self.space.embed(point)?;
         Ok(self.slot(id).map(|slot| {
-            let squared = squared_distance(&self.tree.point(slot), &point);
+            let squared = self.tree.squared_distance(slot, &point);
             self.tree.probability(slot) * self.probe(&point, NONE).absence_before(squared).value()
         }))
     }

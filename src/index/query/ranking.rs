@@ -11,15 +11,29 @@ use super::podium::Podium;
 use super::{Cursor, POSSIBLE, Plan, Row};
 use crate::index::absence::{Absence, Sweep};
 use crate::index::line::LineSite;
-use crate::index::tree::{Hit, NONE, Shell, Tree, squared_distance};
+use crate::index::tree::{Hit, NONE, Shell, Tree};
 use crate::index::{Cells, Index, tie};
 
 /// A leap costs about as much as sweeping this many sites of the tree,
 const LEAP_COST: f64 = 40.0;
 /// or this many of a line.
 const LEAP_COST_ON_LINE: usize = 200;
-/// A search that usually sweeps this few sites is quicker than a cell and a product over a ball.
+/// A search that usually sweeps more sites is slower than a cell and a product over a ball,
 const SHORT_SWEEP: usize = 8;
+/// and any search is, while cells and tree fit in the CPU's caches together.
+const CACHED_SITES: usize = 150_000;
+
+impl Index {
+    /// Whether the cells are the quicker way to the LNN when its distance and likeliness are wanted too.
+    #[inline]
+    fn cells_speed_up_odds(&self) -> bool {
+        match self.cells {
+            Cells::None => false,
+            Cells::Grid(_) if self.len() <= CACHED_SITES => true,
+            _ => first_sweep(&self.tree, 1) > SHORT_SWEEP,
+        }
+    }
+}
 
 impl Cursor {
     #[inline]
@@ -28,13 +42,14 @@ impl Cursor {
         let plain = plan.limit == f64::MAX && plan.excluded == NONE && plan.least_likeliness == 0.0;
         if self.page == 1
             && plain
-            && first_sweep(&index.tree, 1) > SHORT_SWEEP
-            && let Some(slot) =
-                index.owner_in_cells(&self.point).and_then(|number| index.tree.slot(number))
+            && index.cells_speed_up_odds()
+            && let Some((number, unshadowed)) = index.owner_in_cells(&self.point)
+            && let Some(slot) = index.tree.slot(number)
         {
-            let hit = Hit { squared: squared_distance(&index.tree.point(slot), &self.point), slot };
+            let squared = index.tree.squared_distance(slot, &self.point);
+            let likeliness = if unshadowed { index.tree.probability(slot) } else { f64::NAN };
             self.rows.clear();
-            return self.rows.push(Row::unscored(index, hit));
+            return self.rows.push(Row { squared, slot, number, likeliness });
         }
         self.rank_by_search(index);
     }

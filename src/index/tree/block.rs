@@ -165,8 +165,8 @@ impl Leaf<'_> {
 /// The squared distance that decides which of two sites is closer. It sums in the order of the axes
 /// and never fuses, so that it rounds alike on every CPU.
 #[inline(always)]
-pub(in crate::index) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
+pub(in crate::index) fn squared_distance(a: impl IntoIterator<Item = f64>, b: &[f64]) -> f64 {
+    a.into_iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
 #[derive(Clone, Copy)]

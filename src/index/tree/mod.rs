@@ -147,6 +147,12 @@ impl Tree {
         leaf.value(axis, lane)
     }
 
+    #[inline]
+    pub fn squared_distance(&self, slot: u32, point: &Point) -> f64 {
+        let (leaf, lane) = self.leaf_of(slot);
+        squared_distance(Kind::Leaf.lane(leaf.0, lane), &point[..self.axes])
+    }
+
     pub fn point(&self, slot: u32) -> Point {
         let mut point = Point::default();
         (0..self.axes).for_each(|axis| point[axis] = self.coordinate(slot, axis));
