@@ -13,7 +13,7 @@ use std::time::Duration;
 use common::Target::{AtLeast, AtMost};
 use common::workloads::{Layout, Odds, Workload};
 use common::{Contender, arguments, contender, median, report, side_by_side, timed};
-use lnn::{Index, Space};
+use lnn::{Id, Index, Space};
 use rusqlite::functions::FunctionFlags;
 use support::{Db, Folder};
 
@@ -105,28 +105,49 @@ fn queries(workload: &mut Workload) {
     let table = |condition: &str| {
         format!("SELECT sum(id) FROM points, lnn('s', qx, qy) WHERE k = 1 AND {condition}")
     };
+    let mut previous = 0;
     let mut contenders = [
         over_points(&db, &format!("SELECT sum({window}) FROM points WHERE")),
         over_points(&db, "SELECT sum(empty('s', qx, qy)) FROM points WHERE"),
         contender(|n| index.lnn(&points[n])),
+        // A plain loop starts a query while the last still waits for memory, which SQL cannot do. Here
+        // each point depends on the answer before it.
+        contender(|n| {
+            let at = n + (previous >> 62) as usize;
+            previous = if let Ok(Some(Id::Integer(id))) = index.lnn(&points[at]) { id } else { 0 };
+        }),
         over_points(&db, "SELECT sum(lnn('s', qx, qy)) FROM points WHERE"),
         over_points(&db, &table("")),
         over_points(&db, "SELECT sum((SELECT id FROM lnn('s', qx, qy))) FROM points WHERE"),
         over_points(&db, &table("excluding = n AND")),
+        over_points(&db, &table("").replace("sum(id)", "sum(id + likeliness)")),
+        over_points(&db, &table("excluding = n AND").replace("sum(id)", "sum(id + likeliness)")),
     ];
-    let [window, empty, rust, scalar, joined, correlated, excluding] =
-        side_by_side(POINTS, ROUND, &mut contenders)[..]
+    let [
+        window,
+        empty,
+        rust,
+        chained,
+        scalar,
+        joined,
+        correlated,
+        excluding,
+        scored,
+        scored_excluding,
+    ] = side_by_side(POINTS, ROUND, &mut contenders)[..]
     else {
         unreachable!()
     };
     println!(
-        "ns a row: R*Tree and window {window:.0}, empty function {empty:.0}, Rust call {rust:.0}, scalar {scalar:.0}, \
-         table-valued {joined:.0}, in a subquery {correlated:.0}, excluding {excluding:.0}"
+        "ns a row: R*Tree and window {window:.0}, empty function {empty:.0}, Rust call {rust:.0} (one at a time {chained:.0}), scalar {scalar:.0}, \
+         table-valued {joined:.0}, in a subquery {correlated:.0}, excluding {excluding:.0}, with the likeliness {scored:.0}"
     );
     report("R*Tree box and window function / scalar", window / scalar, AtLeast(100.0));
     report("R*Tree box and window function / table-valued, k = 1", window / joined, AtLeast(50.0));
     report("(scalar - Rust call) / row of an empty function", (scalar - rust) / empty, AtMost(1.5));
-    report("with excluding / without", excluding / joined, AtMost(2.0));
+    report("the same with Rust calls one at a time", (scalar - chained) / empty, AtMost(1.5));
+    report("with excluding / without, the id alone", excluding / joined, AtMost(2.0));
+    report("with excluding / without, id and likeliness", scored_excluding / scored, AtMost(2.0));
 
     // If the subset were built for each row, a row would cost as much as a whole statement of one row.
     let mut among = over_points(&db, &table(&format!("among = '{evens}' AND")));

@@ -6,7 +6,7 @@
 //! the data and which sled only reads. That also serves from a read-only folder.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read};
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::Miss;
 use super::access::Access;
-use crate::index::{codec, pages};
+use crate::index::{codec, pages, parallel};
 
 /// sled makes a blob of any value above a quarter of a segment.
 const SEGMENT: usize = 16 << 10;
@@ -55,38 +55,41 @@ impl Version {
     /// Writes `bytes` to a new folder in `parent`.
     pub fn write(parent: &Path, access: &Access, bytes: &[u8]) -> Result<Self, Miss> {
         let draft = private_folder(parent).map_err(Miss::at(parent))?;
-        with_sled(draft.path(), bytes, |db| {
-            let chunks = bytes.chunks(SMALLEST_CHUNK.max(bytes.len().div_ceil(MOST_CHUNKS)));
-            for (place, chunk) in (0u32..).zip(chunks) {
+        with_sled(draft.path(), Purpose::Writing(bytes.len()), |db| {
+            for (place, chunk) in (0u32..).zip(bytes.chunks(chunk_length(bytes.len()))) {
                 db.open_tree(place.to_be_bytes())?.insert([], chunk)?;
             }
             db.flush()
         })?;
+        // Opening it again makes sled write a snapshot, which spares each reader a pass over the log.
+        let _ = with_sled(draft.path(), Purpose::Writing(0), |db| db.flush());
+
         let number = xxh3_64(draft.path().as_os_str().as_encoded_bytes());
-        let mut version = Self { number, length: bytes.len() as u64, files: vec![] };
-        let mut finish = || {
+        let publish = || {
+            let mut paths = vec![];
             for (is_blob, folder) in
                 [(true, draft.path().join(BLOBS)), (false, draft.path().to_owned())]
             {
-                for entry in fs::read_dir(&folder)? {
-                    let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-                    if let Some(name) = name.to_str().filter(|&name| name != BLOBS) {
-                        let (length, checksum) = (fs::metadata(&path)?.len(), checksum(&path)?);
-                        version.files.push(StoredFile {
-                            is_blob,
-                            name: name.into(),
-                            length,
-                            checksum,
-                        });
-                        access.grant(&path)?;
-                    }
+                for entry in fs::read_dir(folder)? {
+                    paths.push((is_blob, entry?.path()));
                 }
-                access.grant(&folder)?;
             }
-            fs::rename(draft.path(), parent.join(version.name()))
+            paths.iter().try_for_each(|(_, path)| access.grant(path))?;
+            paths.retain(|(_, path)| path.is_file());
+            let files = on_every_core(bytes.len(), paths, |(is_blob, path)| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                io::Result::Ok(StoredFile {
+                    is_blob,
+                    name,
+                    length: fs::metadata(&path)?.len(),
+                    checksum: checksum(&path)?,
+                })
+            })?;
+            let version = Self { number, length: bytes.len() as u64, files };
+            access.grant(draft.path())?;
+            fs::rename(draft.path(), parent.join(version.name())).map(|()| version)
         };
-        finish().map_err(Miss::at(parent))?;
-        Ok(version)
+        publish().map_err(Miss::at(parent))
     }
 
     /// The bytes that were written.
@@ -99,23 +102,38 @@ impl Version {
             .or_else(|error| private_folder("/dev/shm".as_ref()).map_err(|_| error));
         let view = view.map_err(Miss::at(&temporary))?;
         fs::create_dir(view.path().join(BLOBS)).map_err(Miss::at(view.path()))?;
-        for file in &self.files {
-            file.show(&folder, view.path())?;
-        }
+        on_every_core(self.length as usize, &self.files, |file| file.show(&folder, view.path()))?;
         // The files have the lengths listed, so this bounds what a false length can allocate.
         let length = self.length.min(self.files.iter().map(|file| file.length).sum()) as usize;
-        with_sled(view.path(), &[], |db| {
-            let mut bytes = pages::vec_with_capacity(length);
-            for place in 0..MOST_CHUNKS as u32 {
-                if bytes.len() < length {
-                    bytes.extend_from_slice(
-                        &db.open_tree(place.to_be_bytes())?.get([])?.unwrap_or_default(),
-                    );
-                }
-            }
-            Ok(bytes)
-        })
+        let mut bytes = pages::zeroed_bytes(length);
+        with_sled(view.path(), Purpose::Reading, |db| {
+            on_every_core(
+                length,
+                (0u32..).zip(bytes.chunks_mut(chunk_length(length))),
+                |(place, chunk)| {
+                    let stored = db.open_tree(place.to_be_bytes())?.get([])?.unwrap_or_default();
+                    Ok((&*stored).read_exact(chunk)?)
+                },
+            )
+        })?;
+        Ok(bytes)
     }
+}
+
+fn chunk_length(length: usize) -> usize {
+    SMALLEST_CHUNK.max(length.div_ceil(MOST_CHUNKS))
+}
+
+/// Does `work` on each of `jobs`, which come to so many `bytes`.
+fn on_every_core<J: Send, T: Send, E: Send>(
+    bytes: usize,
+    jobs: impl IntoIterator<Item = J, IntoIter: Send>,
+    work: impl Fn(J) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    const WORTH_A_THREAD: usize = 4 << 20;
+    let results =
+        parallel::map(parallel::threads_for(bytes, WORTH_A_THREAD), jobs, &|| false, work);
+    results.expect("nothing interrupts it").into_iter().collect()
 }
 
 impl StoredFile {
@@ -175,10 +193,17 @@ fn private_folder(parent: &Path) -> io::Result<TempDir> {
     builder.prefix("lnn-").rand_bytes(12).tempdir_in(parent)
 }
 
-/// Opens the sled database in `folder`, runs `work`, which is to write `bytes`, and closes it.
+enum Purpose {
+    /// The folder is a view, which need not reach the disk.
+    Reading,
+    /// With the number of bytes to come.
+    Writing(usize),
+}
+
+/// Opens the sled database in `folder`, runs `work` and closes it.
 fn with_sled<T>(
     folder: &Path,
-    bytes: &[u8],
+    purpose: Purpose,
     work: impl FnOnce(&sled::Db) -> sled::Result<T>,
 ) -> Result<T, Miss> {
     // sled starts a pool of threads once. A forked child inherits none of them, and would wait forever.
@@ -190,13 +215,11 @@ fn with_sled<T>(
     {
         return Err(Miss::Forked);
     }
-    // sled takes a full disk badly, so a file of ours tries the room first.
-    let trial = |mut file: File| {
-        [bytes, &[0; 4 * SEGMENT]].iter().try_for_each(|part| file.write_all(part))
-    };
-    tempfile::tempfile_in(folder).and_then(trial).map_err(Miss::at(folder))?;
+    let coming = if let Purpose::Writing(length) = purpose { length } else { 0 };
+    check_room(folder, coming + coming / 64 + 4 * SEGMENT).map_err(Miss::at(folder))?;
     let config = sled::Config::new()
         .path(folder)
+        .temporary(matches!(purpose, Purpose::Reading))
         .segment_size(SEGMENT)
         .cache_capacity(1 << 20)
         .flush_every_ms(None);
@@ -210,5 +233,17 @@ fn with_sled<T>(
         Ok(Err(sled::Error::Io(error))) => Err(Miss::at(folder)(error)),
         Ok(Err(error)) => Err(Miss::Damaged(error.to_string())),
         Err(_) => Err(Miss::Damaged("sled gave up".into())),
+    }
+}
+
+/// sled takes a full disk badly, so a file of ours tries the room first.
+fn check_room(folder: &Path, length: usize) -> io::Result<()> {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    match fs2::FileExt::allocate(&tempfile::tempfile_in(folder)?, length as u64) {
+        Err(error) if [StorageFull, QuotaExceeded, FileTooLarge].contains(&error.kind()) => {
+            Err(error)
+        }
+        // Not every file system can reserve space.
+        _ => Ok(()),
     }
 }

@@ -89,9 +89,13 @@ impl Shelf {
 
     /// Waits while another thread is building what we are about to.
     pub fn take_turn(self: &Arc<Self>, interrupted: &dyn Fn() -> bool) -> Result<Turn> {
+        // In shared-cache mode the builder may be waiting for a mutex that our own statement holds.
+        const PATIENCE: Duration = Duration::from_secs(5);
+        let start = Instant::now();
         // A turn that was taken before a fork has no thread behind it here.
         let process = std::process::id();
-        while self.builder.swap(process, Ordering::Acquire) == process {
+        while self.builder.swap(process, Ordering::Acquire) == process && start.elapsed() < PATIENCE
+        {
             if interrupted() {
                 return Err(index::Error::Interrupted.into());
             }

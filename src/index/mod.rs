@@ -17,7 +17,7 @@ mod instruction_sets;
 mod line;
 mod numbering;
 pub(crate) mod pages;
-mod parallel;
+pub(crate) mod parallel;
 mod query;
 mod saved;
 mod sites;

@@ -2,14 +2,24 @@
 //! time translating addresses, and a build as much in page faults.
 
 /// An empty vector with room for `capacity` values.
-pub(crate) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
-    let values = Vec::<T>::with_capacity(capacity);
+pub(super) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
+    advised(Vec::with_capacity(capacity))
+}
+
+/// Zeros whose pages are not touched until they are written.
+#[cfg(feature = "sqlite")]
+pub(crate) fn zeroed_bytes(len: usize) -> Vec<u8> {
+    advised(vec![0; len])
+}
+
+fn advised<T>(values: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
     {
         const HUGE_PAGE: usize = 2 << 20;
         let start = values.as_ptr().cast::<u8>();
         let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
-        let len = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        let len =
+            (values.capacity() * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
         if len > 0 {
             // SAFETY: the range lies inside the vector's allocation, and this advice changes no
             // contents. If the kernel refuses it, nothing is lost but speed.

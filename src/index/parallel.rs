@@ -10,7 +10,7 @@ use super::error::{Error, Result};
 pub type Interrupt<'a> = &'a dyn Fn() -> bool;
 
 /// How many threads to use for `units` of work, when a thread is worth starting for `worth`.
-pub(super) fn threads_for(units: usize, worth: usize) -> usize {
+pub(crate) fn threads_for(units: usize, worth: usize) -> usize {
     match units / worth {
         0 | 1 => 1,
         most => thread::available_parallelism().map_or(1, |cores| cores.get().min(most)),
@@ -19,7 +19,7 @@ pub(super) fn threads_for(units: usize, worth: usize) -> usize {
 
 /// Maps `jobs` in order on up to `threads` threads, the caller's among them. Where no thread can be
 /// started, the caller does all the work.
-pub(super) fn map<J: Send, R: Send>(
+pub(crate) fn map<J: Send, R: Send>(
     threads: usize,
     jobs: impl IntoIterator<Item = J, IntoIter: Send>,
     interrupted: Interrupt,

@@ -75,7 +75,7 @@ impl Table {
             Ok(columns) if !columns.is_empty() => columns,
             _ => {
                 let all = db.prepare(&format!("SELECT * FROM {}", table.sql()))?;
-                all.column_names().into_iter().map(Into::into).collect()
+                all.column_names().map(Into::into).collect()
             }
         };
         let unhidden = ["rowid", "_rowid_", "oid"]

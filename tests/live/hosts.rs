@@ -244,3 +244,25 @@ fn a_database_that_may_be_encrypted_leaves_nothing_on_disk() {
         assert!(!folder.cache().exists());
     }
 }
+
+#[test]
+#[ignore = "needs LNN_EXTENSION, and in LNN_CIPHER_PYTHON a Python with sqlcipher3 and apsw-sqlite3mc"]
+fn a_really_encrypted_database_leaves_nothing_on_disk() {
+    let variable = |name| std::env::var_os(name).expect(name);
+    for cipher in ["sqlcipher", "sqlite3mc"] {
+        let folder = Folder::with("");
+        let state = "SELECT lnn('s', 0), cached, cache_note LIKE '%encrypt%' FROM lnn_info";
+        for script in
+            [format!("BEGIN;\n{F}\nCOMMIT;\n{state}"), format!("SELECT lnn_rebuild('s');\n{state}")]
+        {
+            let output = std::process::Command::new(variable("LNN_CIPHER_PYTHON"))
+                .args(["-c", include_str!("ciphers.py"), cipher])
+                .args([folder.database().into(), variable("LNN_EXTENSION"), script.into()])
+                .output()
+                .unwrap();
+            assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), "A|0|1", "{output:?}");
+        }
+        assert!(!fs::read(folder.database()).unwrap().starts_with(b"SQLite"));
+        assert!(!folder.cache().exists());
+    }
+}

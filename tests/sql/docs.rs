@@ -8,7 +8,7 @@ use crate::support::Db;
 fn run(db: &Db, script: &str) -> String {
     let (mut printed, mut batch) = (String::new(), rusqlite::Batch::new(db, script));
     while let Some(mut statement) = batch.next().unwrap() {
-        let header = statement.column_names().join(" ");
+        let header = statement.column_names().collect::<Vec<_>>().join(" ");
         match Db::rows_of(&mut statement) {
             Ok(rows) => printed += &format!(" {header} {}", rows.replace('|', " ")),
             Err(error) => return format!("{printed} Error: {error}"),
