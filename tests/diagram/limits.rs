@@ -4,7 +4,7 @@ use lnn::{Error, Space};
 
 use crate::check::{PLANE, checked, index_of, regions_of, sites};
 use crate::common::oracle::Site;
-use crate::common::workloads::{Layout, Odds, Workload};
+use crate::common::workloads::{Layout, Odds, Workload, quadratic_instance};
 
 #[test]
 fn other_dimensions_are_refused() {
@@ -74,6 +74,18 @@ fn an_interrupt_ends_the_work_at_any_stage() {
     assert!(stop_at(usize::MAX).is_ok());
     assert!(polls.get() >= 8);
     (0..8).for_each(|poll| assert_eq!(stop_at(poll), Err(Error::Interrupted), "poll {poll}"));
+}
+
+#[test]
+fn a_diagram_past_the_budget_is_refused_and_a_smaller_box_is_not() {
+    let list =
+        sites(quadratic_instance(10_000).iter().map(|site| ([site.position[0], 0.0], site.p)));
+    let index = index_of(PLANE, &list);
+    let error = index.regions(None, &|| false).unwrap_err();
+    assert!(
+        matches!(error, Error::OverBudget { .. }) && error.to_string().contains("smaller bbox")
+    );
+    assert!(!regions_of(&index, Some([50.0, 0.0, 50.001, 0.001])).is_empty());
 }
 
 #[test]

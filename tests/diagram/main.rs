@@ -5,5 +5,7 @@ mod common;
 
 mod check;
 mod limits;
+mod outside;
 mod plane;
+mod real;
 mod sphere;

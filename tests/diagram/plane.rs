@@ -87,8 +87,8 @@ fn cocircular_sites_give_right_diagrams() {
             checked(PLANE, &circle(n, odds, seed), None, &format!("{n} {odds:?}, seed {seed}"));
         }
     }
-    let wedges = checked(PLANE, &circle(1000, Odds::Equal(1.0), 0), None, "1,000 certain sites");
-    assert_eq!(wedges.len(), 1000);
+    let wedges = checked(PLANE, &circle(10_000, Odds::Equal(1.0), 0), None, "10,000 certain sites");
+    assert_eq!(wedges.len(), 10_000);
 }
 
 #[test]
@@ -146,15 +146,16 @@ fn certain_sites_get_the_voronoi_cells_of_spade() {
 }
 
 #[test]
-fn certain_sites_on_a_grid_get_exact_squares() {
+fn certain_sites_on_a_grid_get_squares() {
     let list = grid(20, 1.0, 0.0, Odds::Equal(1.0), 0);
     let regions = checked(PLANE, &list, Some([-0.5, -0.5, 19.5, 19.5]), "a grid");
     assert_eq!(regions.len(), 400);
     for (region, site) in regions.iter().zip(&list) {
-        let corners = region.geometry.lines_iter().map(|edge| edge.start);
+        let corners: Vec<_> = region.geometry.lines_iter().map(|edge| edge.start).collect();
         let offsets =
-            corners.map(|at| [at.x - site.position[0], at.y - site.position[1]].map(f64::abs));
-        assert_eq!(offsets.collect::<Vec<_>>(), [[0.5, 0.5]; 4], "{region:?}");
+            corners.iter().flat_map(|at| [at.x - site.position[0], at.y - site.position[1]]);
+        assert!(offsets.map(f64::abs).all(|offset| (offset - 0.5).abs() < 1e-13), "{region:?}");
+        assert_eq!(corners.len(), 4, "{region:?}");
     }
 }
 

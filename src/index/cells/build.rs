@@ -108,7 +108,10 @@ fn usual_horizon(index: &Index) -> usize {
     let tree = &*index.tree;
     let horizon = |sample: usize| {
         let slot = tree.slot((sample * index.len() / SAMPLES) as u32)?;
-        Some(within_horizon(index, &tree.point(slot), 0.0, LONGEST_LIST).map_or(LONGEST_LIST, |hits| hits.len()))
+        Some(
+            within_horizon(index, &tree.point(slot), 0.0, LONGEST_LIST)
+                .map_or(LONGEST_LIST, |hits| hits.len()),
+        )
     };
     let samples = (0..SAMPLES).take(if index.len() > 256 { SAMPLES } else { 0 });
     let mut sizes: Vec<usize> = samples.filter_map(horizon).collect();

@@ -115,7 +115,7 @@ pub(in crate::index) struct Shortlist<const K: usize> {
 }
 
 impl<const K: usize> Shortlist<K> {
-    pub(super) fn with_capacity(capacity: usize, slack: f64, level: Level) -> Self {
+    pub fn with_capacity(capacity: usize, slack: f64, level: Level) -> Self {
         let groups = Vec::with_capacity(capacity.div_ceil(8));
         Self {
             groups,
@@ -147,7 +147,7 @@ impl<const K: usize> Shortlist<K> {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, entry: Entry<K>) {
+    pub fn push(&mut self, entry: Entry<K>) {
         if self.len == 8 * self.groups.len() {
             self.groups.push(Group::VACANT);
         }
@@ -187,7 +187,7 @@ impl<const K: usize> Shortlist<K> {
         self.prune();
     }
 
-    pub(super) fn prune(&mut self) {
+    pub fn prune(&mut self) {
         dispatch!(self.level, simd => {
             if self.len >= MANY_SITES {
                 self.prune_by_pareto_set(simd);

@@ -6,8 +6,16 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::index::{Error, Interrupt, Result, parallel};
 
-/// A step tests one bisector against one piece.
-const STEPS: usize = 2_000_000_000;
+/// The most sites in and around a box.
+pub(super) const MAX_SITES: usize = 4_000_000;
+/// A step takes a few nanoseconds. Any diagram may take this many, and so many more for each site.
+const STEPS: usize = 500_000_000;
+const STEPS_A_SITE: usize = 15_000;
+/// Likewise for the sites in the fields of all tiles, where an ordinary site is in about five.
+const HELD: usize = 4_000_000;
+const HELD_A_SITE: usize = 32;
+/// The most doubts in one contest, at 32 bytes each.
+pub(super) const MAX_DOUBTS: usize = 1 << 22;
 /// Each vertex takes about 100 bytes at the peak.
 const VERTICES: usize = 30_000_000;
 /// How many steps a thread takes between looks at the totals and at the interrupt.
@@ -18,11 +26,22 @@ pub(super) const EXCEEDED: Error = Error::OverBudget { remedy: "give a smaller b
 /// What all threads have spent.
 #[derive(Debug, Default)]
 pub(super) struct Budget {
+    sites: AtomicUsize,
     steps: AtomicUsize,
     vertices: AtomicUsize,
 }
 
 impl Budget {
+    /// Refuses tiles whose fields hold `members` in all, if cutting has failed to thin them. That
+    /// tells a hopeless diagram long before its steps run out.
+    pub fn check_held(&self, members: usize) -> Result<()> {
+        if members > self.allowance(HELD, HELD_A_SITE) { Err(EXCEEDED) } else { Ok(()) }
+    }
+
+    fn allowance(&self, base: usize, a_site: usize) -> usize {
+        a_site.saturating_mul(self.sites.load(Relaxed)).saturating_add(base)
+    }
+
     /// Maps `jobs` in order on up to `threads` threads, each with a meter. One failure ends them all.
     pub fn map<J: Send, R: Send>(
         &self,
@@ -52,6 +71,14 @@ pub(super) struct Meter<'a> {
 }
 
 impl Meter<'_> {
+    /// Counts sites in and around the box, which raise the budget. Pieces may count the same ones,
+    /// so the total stops at `all`.
+    pub fn admit(&self, sites: usize, all: usize) -> Result<()> {
+        let add = |total: usize| all.min(total + sites);
+        let before = self.budget.sites.fetch_update(Relaxed, Relaxed, |total| Some(add(total)));
+        if before.is_ok_and(|total| add(total) > MAX_SITES) { Err(EXCEEDED) } else { Ok(()) }
+    }
+
     #[inline]
     pub fn spend(&mut self, steps: usize, vertices: usize) -> Result<()> {
         self.steps += steps;
@@ -64,8 +91,9 @@ impl Meter<'_> {
         let add = |total: &AtomicUsize, part: &mut usize| {
             total.fetch_add(*part, Relaxed).saturating_add(std::mem::take(part))
         };
+        let allowed = self.budget.allowance(STEPS, STEPS_A_SITE);
         let steps = add(&self.budget.steps, &mut self.steps);
-        if add(&self.budget.vertices, &mut self.vertices) > VERTICES || steps > STEPS {
+        if add(&self.budget.vertices, &mut self.vertices) > VERTICES || steps > allowed {
             return Err(EXCEEDED);
         }
         if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }

@@ -1,5 +1,7 @@
 //! Cutting one tile until each piece has an owner.
 
+use fearless_simd::Level;
+
 use super::budget::{EXCEEDED, Meter};
 use super::contest::{Contest, Verdict};
 use super::piece::{Line, Piece};
@@ -10,8 +12,6 @@ use crate::index::Result;
 
 /// Keeps the recursion within a small stack. Halving alone reaches the grain in 90 cuts.
 const MAX_DEPTH: usize = 250;
-/// Bounds the memory of a contest among sites that no cut can part.
-const MAX_PAIRS: usize = 1 << 24;
 
 pub(super) struct Carved {
     pub borders: Vec<Border>,
@@ -26,6 +26,7 @@ pub(super) fn carve(surface: &impl Surface, mut tile: Tile, meter: &mut Meter) -
     }
     let mut carver = Carver {
         surface,
+        level: tile.field.level,
         meter,
         seams: vec![Seam::default(); outer.len()],
         depth: outer.len(),
@@ -43,6 +44,7 @@ pub(super) fn carve(surface: &impl Surface, mut tile: Tile, meter: &mut Meter) -
 
 struct Carver<'a, 'm, S> {
     surface: &'a S,
+    level: Level,
     meter: &'a mut Meter<'m>,
     /// The tile's edges, then the cuts that led to the current piece: `depth` in all.
     seams: Vec<Seam>,
@@ -56,29 +58,30 @@ impl<S: Surface> Carver<'_, '_, S> {
     fn tile(&mut self, tile: &Tile) -> Result<()> {
         if let Some(Split { line, fields }) = tile.split(self.surface, self.meter)? {
             let mut fields = fields.into_iter();
-            return self.cut(&tile.piece, &line, |carver, half| {
+            return self.cut(&tile.piece, line, |carver, half| {
                 let field = fields.next().expect("each half has a field");
                 carver.tile(&Tile { piece: half.clone(), field })
             });
         }
-        if tile.field.pairs() > MAX_PAIRS {
-            return Err(EXCEEDED);
-        }
-        self.meter.spend(tile.field.pairs(), 0)?;
-        let mut contest = self.spare_contests.pop().unwrap_or_default();
-        contest.open(self.surface, &tile.field, &tile.piece);
+        let (mut contest, mut spare) = (self.contest(), self.contest());
+        contest.open(self.surface, &tile.field, &tile.piece, &mut spare, self.meter)?;
+        self.spare_contests.push(spare);
         self.settle(&tile.piece, &contest)?;
         self.spare_contests.push(contest);
         Ok(())
+    }
+
+    fn contest(&mut self) -> Contest {
+        self.spare_contests.pop().unwrap_or_else(|| Contest::new(self.level))
     }
 
     fn settle(&mut self, piece: &Piece, contest: &Contest) -> Result<()> {
         match contest.verdict(self.surface, piece) {
             Verdict::Owner(owner) => seam::award(piece, owner, &mut self.seams),
             Verdict::Cut(line) => {
-                self.meter.spend(2 * contest.doubts() + 32, 0)?;
-                let mut part = self.spare_contests.pop().unwrap_or_default();
-                self.cut(piece, &line, |carver, half| {
+                self.meter.spend(2 * contest.steps() + 64, 0)?;
+                let mut part = self.contest();
+                self.cut(piece, line, |carver, half| {
                     part.narrow(contest, half, carver.surface.grain());
                     carver.settle(half, &part)
                 })?;
@@ -92,7 +95,7 @@ impl<S: Surface> Carver<'_, '_, S> {
     fn cut(
         &mut self,
         piece: &Piece,
-        line: &Line,
+        line: Line,
         mut finish: impl FnMut(&mut Self, &Piece) -> Result<()>,
     ) -> Result<()> {
         let (seam, grain) = (self.depth, self.surface.grain());

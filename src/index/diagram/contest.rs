@@ -2,23 +2,40 @@
 //!
 //! A candidate's likeliness changes only across its bisectors with other sites. Those that miss the
 //! piece settle a factor of it. Each of the others is a *doubt*: without the doubts' factors the
-//! likeliness is an upper bound, and with them all a lower one. A candidate whose upper bound is
-//! below another's lower bound is out. Cutting along a doubt settles it in both halves.
+//! likeliness is an upper bound, and with them all a lower one. A candidate is out if its upper bound
+//! is below another's lower bound, or if a closer one beats it whatever lies between them. Cutting
+//! along a doubt settles it in both halves.
 
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, f64x8, prelude::*, u64x8};
+
+use super::budget::{EXCEEDED, MAX_DOUBTS, Meter};
 use super::field::Field;
-use super::piece::{Line, Piece, Side};
+use super::piece::{Line, Piece};
 use super::seam::Owner;
 use super::surface::Surface;
 use super::vector::{self, Vector};
-use crate::index::tie;
+use crate::index::sort::load;
+use crate::index::{Result, tie};
 
-/// A site that is closer than a candidate on the negative side of `line`.
-#[derive(Clone, Copy, Debug)]
-struct Doubt {
-    line: Line,
-    absence: f64,
-    /// Whether the site dominates the candidate there.
-    fatal: bool,
+/// Sites that are each closer than a candidate on the negative side of a line.
+#[derive(Debug, Default)]
+struct Doubts {
+    /// The line's three coefficients, then the site's absence, negated if it beats the candidate
+    /// wherever it is closer. Each column has room for a vector after `len`.
+    columns: [Vec<f64>; 4],
+    len: usize,
+}
+
+impl Doubts {
+    #[inline]
+    fn reserve(&mut self, more: usize) {
+        let needed = self.len + more + 8;
+        if self.columns[0].len() < needed {
+            self.columns.iter_mut().for_each(|column| column.resize(2 * needed, 0.0));
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -26,18 +43,22 @@ struct Claim {
     at: Vector,
     owner: Owner,
     upper: f64,
-    doubts: std::ops::Range<usize>,
-    /// The doubt to settle first, after how much that promises.
-    gravest: (f64, usize),
+    doubts: Range<usize>,
+    /// What settling its gravest doubt promises, with that doubt's place in the low bits.
+    gravest: f64,
 }
 
+/// The bits of [`Claim::gravest`] that hold a place.
+const PLACE: u64 = u32::MAX as u64;
+
 /// The candidates that may still win in a piece.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Contest {
     claims: Vec<Claim>,
-    doubts: Vec<Doubt>,
+    doubts: Doubts,
     /// The greatest lower bound.
     assured: f64,
+    level: Level,
 }
 
 pub(super) enum Verdict {
@@ -46,99 +67,150 @@ pub(super) enum Verdict {
 }
 
 impl Contest {
-    /// Starts afresh with the candidates of `field`.
-    pub fn open(&mut self, surface: &impl Surface, field: &Field, piece: &Piece) {
+    pub fn new(level: Level) -> Self {
+        Self { claims: Vec::new(), doubts: Doubts::default(), assured: 0.0, level }
+    }
+
+    /// Starts afresh with the candidates of `field`. `spare` lends its buffers.
+    pub fn open(
+        &mut self,
+        surface: &impl Surface,
+        field: &Field,
+        piece: &Piece,
+        spare: &mut Self,
+        meter: &mut Meter,
+    ) -> Result<()> {
         self.clear();
-        for candidate in field.candidates() {
-            let doubts = field.rivals().map(|other| Doubt {
-                line: surface.bisector(other.at, candidate.at),
-                absence: other.absence,
-                fatal: other.dominates(candidate.p),
-            });
-            let (at, owner) = (candidate.at, candidate.owner);
-            let claim = Claim { at, owner, upper: candidate.p, doubts: 0..0, gravest: (0.0, 0) };
-            self.enter(&claim, doubts, piece, surface.grain());
-        }
-        self.rule_out(|| field.candidates().next().map(|rival| (rival.at, rival.owner)));
+        spare.clear();
+        spare.doubts.reserve(field.len());
+        dispatch!(self.level, simd => {
+            for (candidate, weight) in field.candidates() {
+                let [x, y, z, absence] = &mut spare.doubts.columns;
+                let rows = x.iter_mut().zip(y).zip(z).zip(absence);
+                for ((((x, y), z), absence), (other, other_weight)) in rows.zip(field.members()) {
+                    [*x, *y, *z] = Line::new(surface.bisector(other.at, candidate.at)).0;
+                    let beats = other_weight >= weight * other.absence;
+                    *absence = if beats { -other.absence } else { other.absence };
+                }
+                let (at, owner) = (candidate.at, candidate.owner);
+                let claim = Claim { at, owner, upper: weight, doubts: 0..field.len(), gravest: 0.0 };
+                self.enter(simd, &claim, &spare.doubts, piece, surface.grain());
+                spare.claims.push(claim);
+                meter.spend(field.len(), 0)?;
+                if self.doubts.len > MAX_DOUBTS {
+                    return Err(EXCEEDED);
+                }
+            }
+            Ok(())
+        })?;
+        self.rule_out(spare);
+        Ok(())
     }
 
     /// Becomes what is left of `whole` in `piece`, a part of the piece that it is for.
     pub fn narrow(&mut self, whole: &Contest, piece: &Piece, grain: f64) {
         self.clear();
-        for claim in &whole.claims {
-            self.enter(claim, whole.doubts[claim.doubts.clone()].iter().copied(), piece, grain);
-        }
-        self.rule_out(|| whole.claims.first().map(|claim| (claim.at, claim.owner)));
+        dispatch!(self.level, simd => {
+            for claim in &whole.claims {
+                self.enter(simd, claim, &whole.doubts, piece, grain);
+            }
+        });
+        self.rule_out(whole);
     }
 
-    pub fn doubts(&self) -> usize {
-        self.doubts.len()
+    /// The steps that narrowing this contest takes.
+    pub fn steps(&self) -> usize {
+        self.doubts.len / 4 + 4 * self.claims.len()
     }
 
     pub fn verdict(&self, surface: &impl Surface, piece: &Piece) -> Verdict {
         if let [only] = &self.claims[..] {
             return Verdict::Owner(only.owner);
         }
+        // Settling the strongest claims first raises the lower bound soonest.
         let doubted = self.claims.iter().filter(|claim| !claim.doubts.is_empty());
-        let promise = |claim: &Claim| claim.upper * claim.gravest.0;
-        if let Some(claim) = doubted.max_by(|a, b| promise(a).total_cmp(&promise(b))) {
-            return Verdict::Cut(self.doubts[claim.gravest.1].line);
+        let scale = doubted.clone().map(|claim| claim.upper).fold(0.0, f64::max);
+        let promise = |claim: &Claim| (claim.upper / scale).powi(32) * claim.gravest;
+        let promises = doubted.map(|claim| (promise(claim), claim.gravest.to_bits() & PLACE));
+        if let Some((_, place)) = promises.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            return Verdict::Cut(Line([0, 1, 2].map(|i| self.doubts.columns[i][place as usize])));
         }
         // Those left tie all over the piece, and keep one order of distance in it.
         let centre = piece.centre();
         let closer =
-            |a: &Claim, b: &Claim| vector::dot(surface.bisector(a.at, b.at).normal, centre);
-        let closest = self.claims.iter().reduce(|a, b| if closer(a, b) <= 0.0 { a } else { b });
+            |a: &Claim, b: &Claim| vector::dot(surface.bisector(a.at, b.at), centre) <= 0.0;
+        let closest = self.claims.iter().reduce(|a, b| if closer(a, b) { a } else { b });
         Verdict::Owner(closest.expect("a contest has a claim").owner)
     }
 
     fn clear(&mut self) {
         self.claims.clear();
-        self.doubts.clear();
-        self.assured = 0.0;
+        (self.doubts.len, self.assured) = (0, 0.0);
     }
 
+    /// Adds `claim`, whose doubts are in `source`, with those of them that cut `piece`.
     #[inline(always)]
-    fn enter(
+    fn enter<S: Simd>(
         &mut self,
+        simd: S,
         claim: &Claim,
-        doubts: impl Iterator<Item = Doubt>,
+        source: &Doubts,
         piece: &Piece,
         grain: f64,
     ) {
-        let (first, needed) = (self.doubts.len(), tie::floor(self.assured));
-        let (mut upper, mut doubted, mut gravest) = (claim.upper, 1.0, (-1.0, first));
-        for doubt in doubts {
-            match piece.side(&doubt.line, grain) {
-                Side::Positive => {}
-                Side::Negative => {
-                    upper *= doubt.absence;
-                    if doubt.fatal || upper < needed {
-                        return self.doubts.truncate(first);
-                    }
-                }
-                Side::Both(reach) => {
-                    let promise = reach * if doubt.fatal { 1.0 } else { 1.0 - doubt.absence };
-                    if promise > gravest.0 {
-                        gravest = (promise, self.doubts.len());
-                    }
-                    doubted *= doubt.absence;
-                    self.doubts.push(doubt);
-                }
-            }
+        let needed = tie::floor(self.assured);
+        if claim.upper < needed {
+            return;
         }
-        self.assured = self.assured.max(upper * doubted);
-        self.claims.push(Claim { upper, doubts: first..self.doubts.len(), gravest, ..*claim });
+        self.doubts.reserve(claim.doubts.len());
+        let (one, zero) = (f64x8::splat(simd, 1.0), f64x8::splat(simd, 0.0));
+        let lanes = u64x8::from_fn(simd, |lane| lane as u64);
+        let (mut settled, mut doubted, mut gravest, mut len) = (one, one, zero, self.doubts.len);
+        for start in claim.doubts.clone().step_by(8) {
+            let column = |i: usize| load(simd, &source.columns[i], start);
+            let (x, y, z, signed) = (column(0), column(1), column(2), column(3));
+            // This rounds as `Line::height` does, so that a cut finds what was found here.
+            let (mut below, mut above) = (zero, zero);
+            for [u, v, w] in piece.vertices() {
+                let height = x * u + y * v + z * w;
+                (below, above) = (below.max(-height), above.max(height));
+            }
+            let filled = lanes.simd_lt((claim.doubts.end - start) as u64);
+            let reach = below.min(above);
+            let cuts = reach.simd_gt(grain) & filled;
+            let closer = below.simd_gt(above) & filled & !cuts;
+            let (absence, beats) = (signed.abs(), signed.to_bits().simd_ge(1 << 63));
+            if (closer & beats).any_true() {
+                return;
+            }
+            settled = closer.select(settled * absence, settled);
+            doubted = cuts.select(doubted * absence, doubted);
+
+            // A doubt promises more the more it weighs and the more evenly it cuts.
+            let count = cuts.to_bitmask().count_ones() as usize;
+            let promise = reach * beats.select(one, (one - absence).max(f64::EPSILON) * 0.25);
+            let promise = (promise.compress(cuts).to_bits() & !PLACE) | (lanes + len as u64);
+            gravest =
+                lanes.simd_lt(count as u64).select(gravest.max(f64x8::from_bits(promise)), gravest);
+            for (column, values) in self.doubts.columns.iter_mut().zip([x, y, z, signed]) {
+                values.compress(cuts).store_slice(&mut column[len..][..8]);
+            }
+            len += count;
+        }
+        let upper = claim.upper * settled.reduce_product();
+        if upper >= needed {
+            self.assured = self.assured.max(upper * doubted.reduce_product());
+            let doubts = std::mem::replace(&mut self.doubts.len, len)..len;
+            self.claims.push(Claim { upper, doubts, gravest: gravest.reduce_max(), ..*claim });
+        }
     }
 
-    /// Only in a piece thinner than the grain can every claim seem to fail. Then `any` will do.
-    fn rule_out(&mut self, any: impl FnOnce() -> Option<(Vector, Owner)>) {
+    /// Only in a piece thinner than the grain can every claim of `whole` seem to fail. Then any will do.
+    fn rule_out(&mut self, whole: &Contest) {
         let needed = tie::floor(self.assured);
         self.claims.retain(|claim| claim.upper >= needed);
         if self.claims.is_empty() {
-            let claim =
-                |(at, owner)| Claim { at, owner, upper: 1.0, doubts: 0..0, gravest: (0.0, 0) };
-            self.claims.extend(any().map(claim));
+            self.claims.push(Claim { doubts: 0..0, ..whole.claims[0] });
         }
     }
 }

@@ -1,169 +1,192 @@
 //! The sites that matter in a piece: those that may win there, and those that may shadow them.
 //!
-//! A site *dominates* a farther one if it beats it whatever lies between them, which it does when
-//! its p is at least the other's p times its own 1 - p. Testing every site against the Pareto set of
-//! the piece's centre thins a field in linear time.
+//! The bounds are those of the precomputed cells. A field becomes a [`Shortlist`] for the rectangle
+//! around a piece, and keeps what survives its pruning.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
-use super::piece::{Line, Piece, Side};
-use super::seam::Owner;
+use fearless_simd::Level;
+
+use super::budget::{MAX_SITES, Meter};
+use super::piece::{Line, Piece};
+use super::seam::{Bank, Owner};
 use super::surface::Surface;
-use super::vector::{self, Vector};
+use super::vector::{self, Vector, dot};
 use crate::index::cells::horizon::within_horizon;
+use crate::index::cells::shortlist::{Entry, Shortlist};
+use crate::index::query::POSSIBLE;
 use crate::index::space::Point;
-use crate::index::station::Station;
-use crate::index::tree::Hit;
-use crate::index::{Index, tie};
+use crate::index::tree::{Gatherer, Hit, NONE, Shell};
+use crate::index::{Index, Result};
 
-/// A [`Station`] and where it is.
+/// The sites at one position.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rival {
     pub at: Vector,
-    pub p: f64,
     pub absence: f64,
     pub owner: Owner,
-}
-
-impl Rival {
-    /// Whether this beats any farther site with at most this `p`.
-    #[inline(always)]
-    pub fn dominates(&self, p: f64) -> bool {
-        self.p >= p * self.absence
-    }
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Field {
     rivals: Arc<Vec<Rival>>,
-    candidates: Vec<u32>,
-    shadows: Vec<u32>,
+    /// Places in `rivals`, each with its [`Entry::weight`].
+    members: Vec<(u32, f64)>,
+    pub candidates: usize,
+    drift: f64,
+    pub level: Level,
 }
 
-impl Field {
-    /// The field of `piece`, from the tree.
-    pub fn gather(index: &Index, surface: &impl Surface, piece: &Piece) -> Self {
+/// Draws the first fields from the tree.
+pub(super) struct Source<'a> {
+    index: &'a Index,
+    /// Shared by the pieces whose horizons hold much of it.
+    whole: OnceLock<Field>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(index: &'a Index) -> Self {
+        Self { index, whole: OnceLock::new() }
+    }
+
+    /// A field with every site within the horizon of `piece`.
+    pub fn field(
+        &self,
+        surface: &impl Surface,
+        piece: &Piece,
+        meter: &Meter,
+    ) -> Result<Cow<'_, Field>> {
         let (centre, mut point) = (surface.embed(piece.centre()), Point::default());
         point[..3].copy_from_slice(&centre);
         let corners = piece.vertices().map(|at| vector::squared_gap(surface.embed(at), centre));
-        let radius = corners.fold(0.0, f64::max).sqrt() * (1.0 + 1e-9);
+        let rounding = 16.0 * f64::EPSILON * vector::size(centre);
+        let radius = corners.fold(0.0, f64::max).sqrt() * (1.0 + 1e-9) + rounding;
 
-        let mut hits = within_horizon(index, &point, radius, index.len()).unwrap_or_default();
+        let (index, possible) = (self.index, self.index.tree.census().possible);
+        let most = if possible > MAX_SITES { MAX_SITES } else { possible / 16 };
+        if let Some(hits) = within_horizon(index, &point, radius, most) {
+            meter.admit(hits.len(), possible)?;
+            return Ok(Cow::Owned(Field::new(index, hits)));
+        }
+        meter.admit(possible, possible)?;
+        Ok(Cow::Borrowed(self.whole.get_or_init(|| {
+            let (mut gatherer, all) =
+                (Gatherer::default(), Shell::nearest(possible + 1, POSSIBLE, f64::MAX));
+            gatherer.gather(&index.probe(&Point::default(), NONE), &all);
+            Field::new(index, gatherer.hits)
+        })))
+    }
+}
+
+impl Field {
+    fn new(index: &Index, mut hits: Vec<Hit>) -> Self {
         let mut stations: Vec<_> = index.stations(&mut hits).collect();
         // The tree's order keeps neighbours close in memory.
         stations.sort_unstable_by_key(|(hit, _)| hit.slot);
-        let rival = |(hit, Station { p, absence, owner }): (Hit, Station)| Rival {
+        let rivals = stations.iter().map(|(hit, station)| Rival {
             at: index.position(hit.slot),
-            p,
-            absence: absence.value(),
-            owner,
-        };
-        let rivals: Vec<_> = stations.into_iter().map(rival).collect();
-        let candidates = (0..rivals.len() as u32).collect();
-        Self { rivals: Arc::new(rivals), candidates, shadows: Vec::new() }.within(surface, piece)
+            absence: station.absence.value(),
+            owner: station.owner,
+        });
+        Self {
+            rivals: Arc::new(rivals.collect()),
+            members: (0..).zip(stations.iter().map(|(_, station)| station.p)).collect(),
+            candidates: stations.len(),
+            drift: 0.0,
+            level: index.tree.level,
+        }
     }
 
-    pub fn candidates(&self) -> impl ExactSizeIterator<Item = &Rival> + Clone {
-        self.candidates.iter().map(|&i| &self.rivals[i as usize])
+    /// Each site with its weight, which is 0 unless it is a candidate.
+    pub fn members(&self) -> impl Iterator<Item = (&Rival, f64)> + Clone {
+        self.members.iter().map(|&(place, weight)| (&self.rivals[place as usize], weight))
     }
 
-    /// The candidates, then the other sites.
-    pub fn rivals(&self) -> impl Iterator<Item = &Rival> + Clone {
-        self.candidates.iter().chain(&self.shadows).map(|&i| &self.rivals[i as usize])
+    pub fn candidates(&self) -> impl Iterator<Item = (&Rival, f64)> + Clone {
+        self.members().filter(|&(_, weight)| weight > 0.0)
     }
 
     pub fn len(&self) -> usize {
-        self.candidates.len() + self.shadows.len()
+        self.members.len()
     }
 
     /// How many bisectors there are between a candidate and a site.
     pub fn pairs(&self) -> usize {
-        self.candidates.len().saturating_mul(self.len())
+        self.candidates.saturating_mul(self.len())
     }
 
     /// What is left of this field in `piece`, a part of the piece that it is for.
-    pub fn within(&self, surface: &impl Surface, piece: &Piece) -> Self {
-        let (centre, grain) = (surface.embed(piece.centre()), surface.grain());
-        let closer = |a: &Rival, b: &Rival| piece.side(&surface.bisector(a.at, b.at), grain);
-        let greatest_p = self.candidates().map(|rival| rival.p).fold(0.0, f64::max);
-        let pivots = self.pareto_set(centre, greatest_p);
-        let (nearest, strongest) = (pivots[0].1, pivots[pivots.len() - 1].1);
-
-        // What the strongest pivot is sure of, unless that is too little to rule out much.
-        let leader = &self.rivals[strongest as usize];
-        let shadow = |sure: f64, other: &Rival| match closer(other, leader) {
-            Side::Positive => Some(sure),
-            _ => Some(sure * other.absence).filter(|&sure| sure > 1e-4 * leader.p),
-        };
-        let needed = tie::floor(self.rivals().try_fold(leader.p, shadow).unwrap_or(0.0));
-
-        let room = |list: &[u32]| Vec::with_capacity(list.len());
-        let (mut candidates, mut shadows) = (room(&self.candidates), room(&self.shadows));
-        for (list, running) in [(&self.candidates, true), (&self.shadows, false)] {
-            'sites: for &i in list {
-                let site = &self.rivals[i as usize];
-                let squared = vector::squared_gap(site.at, centre);
-                let mut running = running && site.p >= needed;
-                for &(_, pivot) in pivots.iter().rev().filter(|pivot| pivot.0 < squared) {
-                    let pivot = &self.rivals[pivot as usize];
-                    let decisive = pivot.dominates(greatest_p);
-                    if !(decisive || running && pivot.dominates(site.p)) {
-                        break;
-                    }
-                    match closer(pivot, site) {
-                        // Wherever this site would shadow a candidate, the pivot beats it.
-                        Side::Negative if decisive => continue 'sites,
-                        Side::Negative => running = false,
-                        _ => {}
-                    }
-                }
-                if running { &mut candidates } else { &mut shadows }.push(i);
-            }
+    pub fn within(&self, surface: &impl Surface, piece: &Piece, meter: &mut Meter) -> Result<Self> {
+        let (centre, [along, across]) = piece.rectangle(surface);
+        // Bisectors with any one site are affine functions in the order of distance.
+        let (datum, mut size) = (self.rivals[self.members[0].0 as usize].at, 0.0);
+        let mut list = Shortlist::with_capacity(self.len(), 0.0, self.level);
+        for &(number, weight) in &self.members {
+            let Rival { at, absence, .. } = self.rivals[number as usize];
+            let line = surface.bisector(at, datum);
+            let slopes = [dot(line, along), dot(line, across)];
+            list.push(Entry { value: dot(line, centre), slopes, absence, weight, number });
+            size = vector::size(line).max(size);
         }
-        if candidates.is_empty() {
-            // Only in a piece thinner than the grain can every site seem to lose.
-            (candidates, shadows) = (vec![nearest], Vec::new());
-        }
-        Self { rivals: Arc::clone(&self.rivals), candidates, shadows }
+        (list.slack, list.drift) = (32.0 * f64::EPSILON * size, self.drift);
+        list.prune();
+        meter.spend(list.work + 2 * self.len(), 0)?;
+        Ok(Self {
+            rivals: Arc::clone(&self.rivals),
+            members: list.entries().map(|entry| (entry.number, entry.weight)).collect(),
+            candidates: list.candidates(),
+            drift: list.drift,
+            level: self.level,
+        })
     }
 
-    /// The bisector of two candidates that cuts `piece` most evenly, of those that part the
-    /// candidate nearest to its centre from another.
-    pub fn parting(&self, surface: &impl Surface, piece: &Piece) -> Option<Line> {
-        let centre = surface.embed(piece.centre());
-        let gap = |rival: &Rival| vector::squared_gap(rival.at, centre);
-        let nearest = self.candidates().min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
-        let cuts = self.candidates().filter_map(|other| {
-            let line = surface.bisector(nearest.at, other.at);
-            match piece.side(&line, surface.grain()) {
-                Side::Both(reach) => Some((reach, line)),
-                _ => None,
-            }
+    /// Drops the sites that are everywhere in `piece` behind one of a few candidates that beat all
+    /// behind them. It is slower than a shortlist, which needs the same candidate to be closer all over
+    /// the rectangle.
+    pub fn drop_enclosed(
+        &mut self,
+        surface: &impl Surface,
+        piece: &Piece,
+        meter: &mut Meter,
+    ) -> Result<()> {
+        let greatest = self.members().map(|(_, weight)| weight).fold(0.0, f64::max);
+        let decisive = |(rival, weight): &(&Rival, f64)| *weight >= greatest * rival.absence;
+        let places = || self.candidates().filter(decisive).map(|(rival, _)| rival.at);
+        let fence: Vec<_> =
+            piece.vertices().filter_map(|at| nearest(places(), surface.embed(at))).collect();
+        let (grain, mut halves, mut rest) = (surface.grain(), Default::default(), Piece::default());
+        self.members.retain(|&(place, _)| {
+            let at = self.rivals[place as usize].at;
+            rest.corners.clone_from(&piece.corners);
+            fence.contains(&at)
+                || fence.iter().all(|&post| {
+                    let line = Line::new(surface.bisector(at, post));
+                    if rest.reach(line) <= grain {
+                        return line.height(rest.centre()) <= 0.0;
+                    }
+                    rest.cut(line, grain, Bank::both(0), |_, at| at, &mut halves);
+                    std::mem::swap(&mut rest, &mut halves[0]);
+                    true
+                })
         });
+        self.candidates = self.candidates().count();
+        meter.spend(16 * self.len(), 0)
+    }
+
+    /// The bisector that cuts `piece` most evenly, of those between the candidate nearest to its
+    /// centre and another.
+    pub fn parting(&self, surface: &impl Surface, piece: &Piece) -> Option<Line> {
+        let places = self.candidates().map(|(rival, _)| rival.at);
+        let nearest = nearest(places.clone(), surface.embed(piece.centre()))?;
+        let lines = places.map(|other| Line::new(surface.bisector(nearest, other)));
+        let cuts =
+            lines.map(|line| (piece.reach(line), line)).filter(|cut| cut.0 > surface.grain());
         cuts.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, line)| line)
     }
+}
 
-    /// The candidates with no closer one of equal or greater p, each after its squared distance,
-    /// nearest first, up to the first that dominates `greatest_p`.
-    fn pareto_set(&self, centre: Vector, greatest_p: f64) -> Vec<(f64, u32)> {
-        let strength = |i: u32| match &self.rivals[i as usize] {
-            rival if rival.dominates(greatest_p) => f64::INFINITY,
-            rival => rival.p,
-        };
-        let (mut set, mut limit) = (Vec::<(f64, u32)>::new(), f64::INFINITY);
-        for (&i, rival) in self.candidates.iter().zip(self.candidates()) {
-            let squared = vector::squared_gap(rival.at, centre);
-            if squared >= limit {
-                continue;
-            }
-            let place = set.partition_point(|other| other.0 <= squared);
-            if place == 0 || strength(set[place - 1].1) < strength(i) {
-                let weaker = set[place..].partition_point(|other| strength(other.1) <= strength(i));
-                set.drain(place..place + weaker);
-                set.insert(place, (squared, i));
-                limit = if strength(i) == f64::INFINITY { squared } else { limit };
-            }
-        }
-        set
-    }
+fn nearest(places: impl Iterator<Item = Vector>, to: Vector) -> Option<Vector> {
+    let gaps = places.map(|at| (vector::squared_gap(at, to), at));
+    gaps.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
 }

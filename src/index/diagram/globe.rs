@@ -7,9 +7,8 @@
 use geo::{Coord, LineString, MultiPolygon};
 
 use super::bbox::{Bbox, longitude_spans};
-use super::piece::Line;
 use super::surface::{GRAIN, Sheet, Surface, divide};
-use super::vector::{self, Vector, cross, dot, minus};
+use super::vector::{self, Vector, dot, minus};
 use crate::index::sphere::{self, RADIUS};
 
 /// How far a chord may stray from its arc, in radians. It leaves room below a metre, since the bound
@@ -177,13 +176,14 @@ impl Surface for Globe {
     /// The sites' lengths are 1 only to rounding, which would move the bisector of two close ones by
     /// metres. So their difference is made square to their sum.
     #[inline(always)]
-    fn bisector(&self, a: Vector, b: Vector) -> Line {
+    fn bisector(&self, a: Vector, b: Vector) -> Vector {
         let (way, sum) = (minus(b, a), vector::plus(a, b));
-        great_circle(minus(way, vector::times(sum, 0.25 * dot(way, sum))))
+        minus(way, vector::times(sum, 0.25 * dot(way, sum)))
     }
 
-    fn across(&self, centre: Vector, a: Vector, b: Vector) -> Line {
-        great_circle(cross(cross(centre, minus(b, a)), centre))
+    #[inline(always)]
+    fn up(&self, vertex: Vector) -> Vector {
+        vector::unit(vertex)
     }
 
     /// An edge stays well short of half a turn, and on its own side of a pole.
@@ -234,11 +234,6 @@ impl Surface for Globe {
         }
         area * RADIUS * RADIUS
     }
-}
-
-#[inline(always)]
-fn great_circle(normal: Vector) -> Line {
-    Line { normal, unit: normal[0].abs() + normal[1].abs() + normal[2].abs() }
 }
 
 /// The cosine of a unit vector's latitude.

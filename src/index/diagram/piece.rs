@@ -2,23 +2,25 @@
 
 use super::seam::Bank;
 use super::surface::Surface;
-use super::vector::{self, Vector, dot};
+use super::vector::{self, Vector, cross, dot, minus};
 
-/// The vertices whose dot product with `normal` is 0.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Line {
-    pub normal: Vector,
-    /// The dot product of a vertex one unit away.
-    pub unit: f64,
-}
+/// The vertices whose dot product with this vector is 0.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line(pub Vector);
 
-/// Where a piece lies, to within the grain.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Side {
-    Negative,
-    Positive,
-    /// On both sides, and this far on the side where it reaches less far.
-    Both(f64),
+impl Line {
+    /// Scales `normal` so that a height is about a distance. A power of two does it without rounding.
+    #[inline(always)]
+    pub fn new(normal: Vector) -> Self {
+        const EXPONENT: u64 = 0x7ff << 52;
+        let inverse = (0x7fe << 52) - (vector::size(normal).to_bits() & EXPONENT);
+        Self(vector::times(normal, f64::from_bits(inverse)))
+    }
+
+    #[inline(always)]
+    pub fn height(self, vertex: Vector) -> f64 {
+        dot(self.0, vertex)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,62 +51,74 @@ impl Piece {
         sum.map(|x| x / self.corners.len() as f64)
     }
 
-    #[inline(always)]
-    pub fn side(&self, line: &Line, grain: f64) -> Side {
-        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
-        for corner in &self.corners {
-            let height = dot(line.normal, corner.at);
-            least = if height < least { height } else { least };
-            most = if height > most { height } else { most };
-        }
-        let (reach, side) =
-            if -least > most { (most, Side::Negative) } else { (-least, Side::Positive) };
-        if reach > grain * line.unit { Side::Both(reach / line.unit) } else { side }
+    /// How far the piece reaches from `line`, on the side where it reaches less far. A line cuts a
+    /// piece if that is more than the grain.
+    pub fn reach(&self, line: Line) -> f64 {
+        let heights = self.vertices().map(|vertex| line.height(vertex));
+        heights.clone().fold(0.0, f64::max).min(-heights.fold(0.0, f64::min))
     }
 
-    /// The line that halves the piece across its longest extent, unless it is too small to cut.
+    /// A rectangle around the piece, along its longest edge: the centre, and from there to two sides.
+    pub fn rectangle(&self, surface: &impl Surface) -> (Vector, [Vector; 2]) {
+        let up = surface.up(self.corners[0].at);
+        let flat = |vertex: Vector| vector::times(vertex, dot(vertex, up).recip());
+        let edges = self.edges().map(|(corner, end)| minus(flat(end), flat(corner.at)));
+        let longest = edges.reduce(|a, b| if dot(a, a) >= dot(b, b) { a } else { b });
+        let along = vector::unit(longest.expect("a piece has edges"));
+        let origin = flat(self.corners[0].at);
+        let mut centre = origin;
+        let axes = [along, cross(up, along)].map(|axis| {
+            let offsets = self.vertices().map(|vertex| dot(minus(flat(vertex), origin), axis));
+            let (low, high) = offsets.fold((0.0, 0.0), |(low, high), x| (x.min(low), x.max(high)));
+            centre = vector::plus(centre, vector::times(axis, 0.5 * (low + high)));
+            vector::times(axis, 0.5 * (high - low))
+        });
+        (centre, axes)
+    }
+
+    /// The line that halves the piece's rectangle across its length, unless the piece is too small.
     pub fn halving(&self, surface: &impl Surface) -> Option<Line> {
-        let farthest = |from: Vector| {
-            let gap = |to: &Vector| vector::squared_gap(surface.embed(from), surface.embed(*to));
-            self.vertices().max_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(from)
+        let (centre, [along, across]) = self.rectangle(surface);
+        let length = |axis: Vector| {
+            vector::squared_gap(surface.embed(centre), surface.embed(vector::plus(centre, axis)))
         };
-        let a = farthest(self.centre());
-        let b = farthest(a);
-        let line = surface.across(vector::between(a, b, 0.5), a, b);
-        matches!(self.side(&line, surface.grain()), Side::Both(_)).then_some(line)
+        let axes = if length(along) >= length(across) { [across, along] } else { [along, across] };
+        let lines = axes.into_iter().map(|axis| Line::new(cross(centre, axis)));
+        lines.into_iter().find(|&line| self.reach(line) > surface.grain())
     }
 
-    /// Cuts along `line`, which must have the piece on [`Side::Both`], into the negative and the
+    /// Cuts along `line`, which must cut the piece, into the negative and the
     /// positive half. Their new edges get the two `banks`. `place` may move a new vertex along the
     /// bank of its edge by a fraction of the grain. Returns the ends of the negative half's new edge.
     pub fn cut(
         &self,
-        line: &Line,
+        line: Line,
         grain: f64,
         banks: [Bank; 2],
         place: impl Fn(Bank, Vector) -> Vector,
         halves: &mut [Piece; 2],
     ) -> [Vector; 2] {
         let corners = &self.corners;
-        let height = |i: usize| dot(line.normal, corners[i].at);
+        let height = |i: usize| line.height(corners[i].at);
         let next = |i: usize| if i + 1 == corners.len() { 0 } else { i + 1 };
-        let slack = grain * line.unit;
         let (mut lowest, mut highest) = ((0, height(0)), (0, height(0)));
         for (i, h) in (1..corners.len()).map(|i| (i, height(i))) {
             lowest = if h < lowest.1 { (i, h) } else { lowest };
             highest = if h > highest.1 { (i, h) } else { highest };
         }
-        // Walks from an extreme corner to the line: to a corner on it, or else into an edge.
-        let meet = |(mut i, mut h): (usize, f64)| loop {
-            let (j, ahead) = (next(i), height(next(i)));
-            if ahead.abs() <= slack {
-                return (corners[j], j, next(j));
+        // Walks from an extreme corner up to the first that is clearly across the line. The cut ends
+        // at the corner before that one if it is on the line, and else in the edge between them.
+        let meet = |(mut i, mut h): (usize, f64)| {
+            let onward = -h.signum();
+            while height(next(i)) * onward <= grain {
+                (i, h) = (next(i), height(next(i)));
             }
-            if (ahead < 0.0) != (h < 0.0) {
-                let at = crossing(line, (corners[i].at, h), (corners[j].at, ahead));
-                return (Corner { at: place(corners[i].bank, at), ..corners[i] }, j, j);
+            let j = next(i);
+            if h.abs() <= grain {
+                return (corners[i], i, j);
             }
-            (i, h) = (j, ahead);
+            let at = crossing(line, (corners[i].at, h), (corners[j].at, height(j)));
+            (Corner { at: place(corners[i].bank, at), ..corners[i] }, j, j)
         };
         let meetings = [meet(lowest), meet(highest)];
         for (half, piece) in halves.iter_mut().enumerate() {
@@ -122,10 +136,10 @@ impl Piece {
 }
 
 /// Where the edge between two vertices, with their heights, meets `line`.
-fn crossing(line: &Line, (a, above): (Vector, f64), (b, below): (Vector, f64)) -> Vector {
+fn crossing(line: Line, (a, above): (Vector, f64), (b, below): (Vector, f64)) -> Vector {
     let mut at = vector::between(a, b, above / (above - below));
     // A line along an axis of the plane gives that coordinate without rounding.
-    match line.normal {
+    match line.0 {
         _ if a[2] != 1.0 || b[2] != 1.0 => {}
         [x, 0.0, offset] => at[0] = 0.0 - offset / x,
         [0.0, y, offset] => at[1] = 0.0 - offset / y,

@@ -4,7 +4,6 @@
 use geo::{Area, Coord, MultiPolygon};
 
 use super::bbox::Bbox;
-use super::piece::Line;
 use super::polygons::spacing;
 use super::surface::{GRAIN, Sheet, Surface};
 use super::vector::Vector;
@@ -62,20 +61,16 @@ impl Surface for Plane {
     }
 
     #[inline(always)]
-    fn bisector(&self, a: Vector, b: Vector) -> Line {
+    fn bisector(&self, a: Vector, b: Vector) -> Vector {
         let way = [b[0] - a[0], b[1] - a[1]];
         let sum = |axis: usize| (a[axis] - self.origin[axis]) + (b[axis] - self.origin[axis]);
         let offset = -0.5 * (way[0] * sum(0) + way[1] * sum(1));
-        let normal = [way[0] * self.scale[0], way[1] * self.scale[1], offset];
-        Line { normal, unit: normal[0].abs() + normal[1].abs() }
+        [way[0] * self.scale[0], way[1] * self.scale[1], offset]
     }
 
-    fn across(&self, centre: Vector, a: Vector, b: Vector) -> Line {
-        let length = |axis: usize| (a[axis] - b[axis]).abs() * self.scale[axis];
-        match length(0) >= length(1) {
-            true => Line { normal: [1.0, 0.0, -centre[0]], unit: 1.0 },
-            false => Line { normal: [0.0, 1.0, -centre[1]], unit: 1.0 },
-        }
+    #[inline(always)]
+    fn up(&self, _: Vector) -> Vector {
+        [0.0, 0.0, 1.0]
     }
 
     fn may_skip(&self, _: Vector, _: Vector, _: Vector) -> bool {

@@ -2,7 +2,6 @@
 
 use geo::{Coord, MultiPolygon};
 
-use super::piece::Line;
 use super::vector::Vector;
 
 /// The least distance that the diagram resolves, in radians or as a share of the box. It is far
@@ -29,11 +28,12 @@ pub(super) trait Surface: Sync {
     /// The position of `vertex` among the sites.
     fn embed(&self, vertex: Vector) -> Vector;
 
-    /// The bisector of two sites, negative on the side of `a`.
-    fn bisector(&self, a: Vector, b: Vector) -> Line;
+    /// The bisector of two sites. Its dot product with a vertex is the difference of their squared
+    /// distances from it, `a`'s less `b`'s, times a positive factor that is the same for all sites.
+    fn bisector(&self, a: Vector, b: Vector) -> Vector;
 
-    /// A line through `centre` that cuts across the direction from `a` to `b`.
-    fn across(&self, centre: Vector, a: Vector, b: Vector) -> Line;
+    /// The unit normal of the surface at `vertex`.
+    fn up(&self, vertex: Vector) -> Vector;
 
     /// Whether a straight edge may stand for a path from `from` by way of `via` to `to`, if they are
     /// in line.

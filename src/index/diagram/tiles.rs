@@ -2,14 +2,16 @@
 
 use super::budget::{Budget, Meter};
 use super::carver;
-use super::field::Field;
+use super::field::{Field, Source};
 use super::piece::{Corner, Line, Piece};
 use super::seam::{Bank, Border, OUTSIDE, Seam};
 use super::surface::{Sheet, Surface};
 use super::vector::Vector;
 use crate::index::{Index, Interrupt, Result, parallel};
 
-/// A tile with at most this many pairs of a candidate and a site is one thread's job.
+/// A tile with at most this many pairs of a candidate and a site goes to a contest,
+const CONTEST_PAIRS: usize = 1 << 12;
+/// and with at most this many it is one thread's job.
 const JOB_PAIRS: usize = 1 << 20;
 
 /// A piece with its field.
@@ -25,30 +27,66 @@ pub(super) struct Split {
 }
 
 impl Tile {
+    fn is_large(&self) -> bool {
+        self.field.pairs() > JOB_PAIRS
+    }
+
     /// The cut that leaves the smaller fields, unless the tile is best left to a contest.
     pub fn split(&self, surface: &impl Surface, meter: &mut Meter) -> Result<Option<Split>> {
-        let candidates = self.field.candidates().len();
-        if candidates <= 8 || self.field.pairs() <= 1024 {
+        let Self { piece, field } = self;
+        let pairs = field.pairs();
+        if pairs <= CONTEST_PAIRS || field.candidates == 1 {
             return Ok(None);
         }
-        let mut attempt = |line: Line| -> Result<(usize, Split)> {
-            meter.spend(4 * self.field.len(), 0)?;
-            let mut halves = Default::default();
-            self.piece.cut(&line, surface.grain(), Bank::both(0), |_, at| at, &mut halves);
-            let fields = halves.map(|half| self.field.within(surface, &half));
-            let squares = fields.iter().map(|field| field.candidates().len().pow(2)).sum();
-            Ok((squares, Split { line, fields }))
-        };
-        let Some(halving) = self.piece.halving(surface) else { return Ok(None) };
-        let mut best = attempt(halving)?;
-        // Where regions are long and thin, as around sites in a row, halving cuts through most of
-        // them, but a bisector runs between them.
-        if best.0 > candidates.pow(2)
-            && let Some(parting) = self.field.parting(surface, &self.piece)
-        {
-            best = std::cmp::min_by_key(best, attempt(parting)?, |attempt| attempt.0);
+        let Some(halving) = piece.halving(surface) else { return Ok(None) };
+        let mut best = self.attempt(surface, halving, false, meter)?;
+
+        // Halving cuts through most regions where they are long and thin, as beside sites in a row,
+        // and leaves them all in one half where they meet, as amid sites on a circle. A bisector runs
+        // between them.
+        let meet = best.fields.iter().any(|half| half.candidates == field.candidates);
+        if meet && pairs <= 16 * CONTEST_PAIRS {
+            return Ok(None);
         }
-        Ok(Some(best.1))
+        let mut crossed = true;
+        if meet || best.pairs() > 1.7 * pairs as f64 {
+            match field.parting(surface, piece) {
+                Some(line) => {
+                    let other = self.attempt(surface, line, meet, meter)?;
+                    best = if other.pairs() < best.pairs() { other } else { best };
+                }
+                None => crossed = false,
+            }
+        }
+        // A cut that thins nothing may still prepare one that does, as through the middle of a
+        // distant cluster. That is worth trying only to avoid a large contest full of doubts.
+        let worthwhile = best.pairs() < 1.99 * pairs as f64 || (self.is_large() && crossed);
+        Ok(worthwhile.then_some(best))
+    }
+
+    fn attempt(
+        &self,
+        surface: &impl Surface,
+        line: Line,
+        thorough: bool,
+        meter: &mut Meter,
+    ) -> Result<Split> {
+        let mut halves = Default::default();
+        self.piece.cut(line, surface.grain(), Bank::both(0), |_, at| at, &mut halves);
+        let [first, second] = halves.map(|half| -> Result<Field> {
+            let mut field = self.field.within(surface, &half, meter)?;
+            if thorough {
+                field.drop_enclosed(surface, &half, meter)?;
+            }
+            Ok(field)
+        });
+        Ok(Split { line, fields: [first?, second?] })
+    }
+}
+
+impl Split {
+    fn pairs(&self) -> f64 {
+        self.fields.iter().map(|field| field.pairs() as f64).sum()
     }
 }
 
@@ -62,18 +100,18 @@ pub(super) fn borders(
     let (mut seams, mut pieces) = (Vec::new(), Vec::new());
     surface.sheets().iter().for_each(|sheet| lay_out(sheet, &mut seams, &mut pieces));
     let threads = parallel::threads_for(pieces.len() * index.len(), 1 << 16);
+    let source = Source::new(index);
     let mut tiles = budget.map(threads, pieces, interrupted, |piece, meter| {
-        let field = Field::gather(index, surface, &piece);
-        meter.spend(8 * field.len(), 0)?;
+        let field = source.field(surface, &piece, meter)?.within(surface, &piece, meter)?;
         Ok(Tile { piece, field })
     })?;
     let threads = parallel::threads_for(tiles.iter().map(|tile| tile.field.len()).sum(), 256);
 
-    let mut jobs = Vec::new();
+    let mut jobs: Vec<Tile> = Vec::new();
     while !tiles.is_empty() {
+        budget.check_held(tiles.iter().chain(&jobs).map(|tile| tile.field.len()).sum())?;
         let splits = budget.map(threads, tiles, interrupted, |tile, meter| {
-            let large = tile.field.pairs() > JOB_PAIRS;
-            Ok((if large { tile.split(surface, meter)? } else { None }, tile))
+            Ok((if tile.is_large() { tile.split(surface, meter)? } else { None }, tile))
         })?;
         tiles = Vec::new();
         for (split, tile) in splits {
@@ -82,7 +120,7 @@ pub(super) fn borders(
                 continue;
             };
             let (mut halves, banks) = (Default::default(), Bank::both(seams.len()));
-            let ends = tile.piece.cut(&line, surface.grain(), banks, |_, at| at, &mut halves);
+            let ends = tile.piece.cut(line, surface.grain(), banks, |_, at| at, &mut halves);
             seams.push(Seam::new(ends));
             tiles
                 .extend(halves.into_iter().zip(fields).map(|(piece, field)| Tile { piece, field }));

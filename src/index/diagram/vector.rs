@@ -36,6 +36,12 @@ pub(super) fn squared_gap(a: Vector, b: Vector) -> f64 {
     dot(gap, gap)
 }
 
+/// A cheap measure of length: the sum of magnitudes.
+#[inline(always)]
+pub(super) fn size(a: Vector) -> f64 {
+    a[0].abs() + a[1].abs() + a[2].abs()
+}
+
 #[inline(always)]
 pub(super) fn unit(a: Vector) -> Vector {
     times(a, dot(a, a).sqrt().recip())
