@@ -26,7 +26,7 @@ impl Index {
     /// The stations of `hits`, which are in order of distance, each after one of its sites.
     #[inline]
     pub(super) fn stations(&self, hits: &mut [Hit]) -> impl Iterator<Item = (Hit, Station)> {
-        for ring in hits.chunk_by_mut(|a, b| a.squared == b.squared) {
+        for ring in hits.chunk_by_mut(|a, b| a.squared == b.squared).filter(|ring| ring.len() > 1) {
             ring.sort_unstable_by(|a, b| {
                 let axes = self.position(a.slot).into_iter().zip(self.position(b.slot));
                 axes.fold(std::cmp::Ordering::Equal, |order, (a, b)| order.then(sort::order(a, b)))
@@ -41,20 +41,26 @@ impl Index {
 
     /// The station of the sites in `slots`, of which there is at least one.
     #[inline]
-    pub(super) fn station(&self, slots: impl Iterator<Item = u32> + Clone) -> Station {
-        let tree = &*self.tree;
-        let of_site = |slot| {
-            let p = tree.probability(slot);
-            Station { p, absence: Absence::of(p), owner: tree.number(slot) }
-        };
-        let mut others = slots.clone().map(of_site);
-        let first = others.next().expect("a station has a site");
-        if others.clone().next().is_none() {
-            return first;
+    pub(super) fn station(&self, mut slots: impl ExactSizeIterator<Item = u32> + Clone) -> Station {
+        match slots.len() {
+            1 => slots.next().map(|slot| self.lone_station(slot)),
+            _ => self.shared_station(slots),
         }
-        let winner = tie::winner(slots, |slot| tree.probability(slot), |slot| self.id(slot));
-        let owner = winner.map_or(first.owner, |slot| tree.number(slot));
-        others.fold(first, |all, one| Station {
+        .expect("a station has a site")
+    }
+
+    #[inline(always)]
+    fn lone_station(&self, slot: u32) -> Station {
+        let (p, owner) = self.tree.site(slot);
+        Station { p, absence: Absence::of(p), owner }
+    }
+
+    #[cold]
+    fn shared_station(&self, slots: impl Iterator<Item = u32> + Clone) -> Option<Station> {
+        let winner =
+            tie::winner(slots.clone(), |slot| self.tree.probability(slot), |slot| self.id(slot));
+        let owner = self.tree.number(winner?);
+        slots.map(|slot| self.lone_station(slot)).reduce(|all, one| Station {
             p: all.p.max(one.p),
             absence: all.absence * one.absence,
             owner,

@@ -6,7 +6,7 @@
 
 use super::chart::Frame;
 use super::horizon::within_horizon;
-use super::list::OVERHANG;
+use super::list::{MAX_CANDIDATES, OVERHANG};
 use super::shortlist::Shortlist;
 use super::survey::{Costs, Key, MAX_DEPTH, Survey, share_out};
 use super::trie::{self, Node, Voxel};
@@ -70,9 +70,10 @@ pub(super) fn build<const K: usize>(
         })
         .collect();
     let tree_search = (200 + 16 * horizon).min(3000) as f32;
+    let long = if K == 2 { 80 } else { MAX_CANDIDATES };
     let costs = match tree.census().possible > CACHED_SITES {
-        false => Costs { tree_search, word: 0.0, byte: 0.001, short: 16 },
-        true => Costs { tree_search: 2.5 * tree_search, word: 0.15, byte: 1.0, short: 48 },
+        false => Costs { tree_search, word: 0.0, byte: 0.001, short: 16, long },
+        true => Costs { tree_search: 2.5 * tree_search, word: 0.15, byte: 1.0, short: 48, long },
     };
     let spare_bytes = BYTES_PER_SITE.saturating_sub(index.bytes() / index.len().max(1));
     let bytes_per_site = spare_bytes.max(LEAST_CELL_BYTES) * (K - 1);

@@ -87,7 +87,11 @@ impl<const K: usize> Embedded<K> {
     /// at the centre is its squared distance from there.
     #[inline]
     pub fn slopes(&self, coordinate: impl Fn(usize) -> f64) -> [f64; K] {
-        self.axes.map(|axis| self.slope_scale * (coordinate(axis) - self.centre[axis]))
+        let mut slopes = [0.0; K];
+        for (slope, axis) in slopes.iter_mut().zip(self.axes) {
+            *slope = self.slope_scale * (coordinate(axis) - self.centre[axis]);
+        }
+        slopes
     }
 }
 

@@ -31,7 +31,8 @@ impl<const K: usize> Shortlist<K> {
             });
         }
         list.work = 8 * hits.len();
-        list.prune();
+        // A frame with many candidates is about to be split, and its children prune for themselves.
+        list.prune_with(100);
         Some(list)
     }
 }

@@ -62,9 +62,13 @@ impl<const K: usize> Group<K> {
 
     #[inline(always)]
     fn entry(&self, lane: usize) -> Entry<K> {
+        let mut slopes = [0.0; K];
+        for (slope, lanes) in slopes.iter_mut().zip(&self.slopes) {
+            *slope = lanes[lane];
+        }
         Entry {
             value: self.value[lane],
-            slopes: std::array::from_fn(|axis| self.slopes[axis][lane]),
+            slopes,
             absence: self.absence[lane],
             weight: self.weight[lane],
             number: self.number[lane],
@@ -188,11 +192,16 @@ impl<const K: usize> Shortlist<K> {
     }
 
     pub fn prune(&mut self) {
+        self.prune_with(FEW_CANDIDATES);
+    }
+
+    /// Compares every candidate with every site only if at most `few` are left by the Pareto set.
+    pub(super) fn prune_with(&mut self, few: usize) {
         dispatch!(self.level, simd => {
             if self.len >= MANY_SITES {
                 self.prune_by_pareto_set(simd);
             }
-            if self.candidates <= FEW_CANDIDATES {
+            if self.candidates <= few {
                 self.prune_by_all(simd);
             }
         });
@@ -212,8 +221,11 @@ impl<const K: usize> Shortlist<K> {
             }
         }
         let greatest = self.demote(simd, assured);
-        let kept = self.groups.iter().map(|group| !self.hopeless(simd, group, greatest, assured));
-        self.retain(&kept.map(|mask| mask.to_bitmask() as u8).collect::<Vec<_>>());
+        let mut kept = Vec::with_capacity(self.groups.len());
+        for group in &self.groups {
+            kept.push((!self.hopeless(simd, group, greatest, assured)).to_bitmask() as u8);
+        }
+        self.retain(&kept);
     }
 
     #[inline(always)]
@@ -371,7 +383,9 @@ impl<const K: usize> Shortlist<K> {
         let groups = std::mem::replace(&mut self.groups, Vec::with_capacity(len.div_ceil(8)));
         (self.len, self.candidates, self.work) = (0, 0, self.work + len);
         for (group, &bits) in groups.iter().zip(kept) {
-            lanes(bits.into()).for_each(|lane| self.push(group.entry(lane)));
+            for lane in lanes(bits.into()) {
+                self.push(group.entry(lane));
+            }
         }
     }
 }

@@ -52,6 +52,8 @@ pub(super) struct Costs {
     pub byte: f32,
     /// A list this short gains nothing from a split.
     pub short: usize,
+    /// A list with more candidates is never chosen over its children, so it is not packed.
+    pub long: usize,
 }
 
 impl Costs {
@@ -174,7 +176,7 @@ impl<'a, const K: usize> Survey<'a, K> {
             let mut found = winners.split_off(first_winner);
             found.sort_unstable();
             found.dedup();
-            if list.len() > 2 * found.len() && found.len() <= list::MAX_CANDIDATES {
+            if list.len() > 2 * found.len() && found.len() <= self.costs.long {
                 list.keep_candidates(|number| found.binary_search(&number).is_ok());
             }
             winners.append(&mut found);
@@ -188,6 +190,7 @@ impl<'a, const K: usize> Survey<'a, K> {
         if let [owner] = winners[first_winner..] {
             (cell.voxel, cell.time) = (Voxel::Owner(owner), 0.0);
         } else if cell.doubt < 0.25
+            && (cell.children == 0 || list.candidates() <= self.costs.long)
             && let Some(shape) = list::pack(&list, &mut self.words)
         {
             cell.voxel = Voxel::List { start, shape, depth };

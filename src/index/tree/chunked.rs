@@ -3,20 +3,30 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+/// Chunks are listed in groups, so that a clone copies one pointer for this many.
+const GROUP: usize = 64;
+
+type Group<T> = [Option<Arc<[T]>>; GROUP];
+
 /// Records of `stride` values. They start in one allocation, where they are quickest to read. A write
 /// to a shared array first copies the chunk of `RECORDS` records around it.
 #[derive(Clone, Debug)]
 pub(super) struct Chunked<T, const RECORDS: usize> {
     built: Arc<Vec<T>>,
     /// The chunks that have moved out of `built`, or were appended.
-    moved: Vec<Option<Arc<[T]>>>,
+    moved: Vec<Option<Arc<Group<T>>>>,
+    /// How many chunks are still read from `built`.
+    unmoved: usize,
+    moved_values: usize,
     stride: usize,
     len: usize,
 }
 
 impl<T: Copy, const RECORDS: usize> Chunked<T, RECORDS> {
     pub fn new(values: Vec<T>, stride: usize) -> Self {
-        Self { len: values.len() / stride, built: Arc::new(values), moved: Vec::new(), stride }
+        let len = values.len() / stride;
+        let (built, unmoved) = (Arc::new(values), len.div_ceil(RECORDS));
+        Self { built, moved: Vec::new(), unmoved, moved_values: 0, stride, len }
     }
 
     pub fn len(&self) -> usize {
@@ -24,8 +34,7 @@ impl<T: Copy, const RECORDS: usize> Chunked<T, RECORDS> {
     }
 
     pub fn bytes(&self) -> usize {
-        let moved = self.moved.iter().flatten().map(|chunk| chunk.len()).sum::<usize>();
-        (self.built.len() + moved) * size_of::<T>()
+        (self.built.len() + self.moved_values) * size_of::<T>()
     }
 
     /// All records in one piece.
@@ -44,22 +53,22 @@ impl<T: Copy, const RECORDS: usize> Chunked<T, RECORDS> {
     /// A caller that knows the stride at compile time saves the bounds checks on the record.
     #[inline(always)]
     pub fn get_with_stride(&self, record: usize, stride: usize) -> &[T] {
-        let (values, start) = match self.moved.get(record / RECORDS) {
-            Some(Some(chunk)) => (&chunk[..], record % RECORDS * stride),
-            _ => (&self.built[..], record * stride),
+        let (values, start) = match self.moved_chunk(record / RECORDS) {
+            Some(chunk) => (chunk, record % RECORDS * stride),
+            None => (&self.built[..], record * stride),
         };
         &values[start..start + stride]
     }
 
     pub fn get_mut(&mut self, record: usize) -> &mut [T] {
         let (chunk, stride) = (record / RECORDS, self.stride);
-        if !matches!(self.moved.get(chunk), Some(Some(_))) {
+        if self.moved_chunk(chunk).is_none() {
             if Arc::get_mut(&mut self.built).is_some() {
                 return &mut Arc::make_mut(&mut self.built)[record * stride..][..stride];
             }
             self.move_chunk(chunk, self.chunk(chunk).into());
         }
-        let values = Arc::make_mut(self.moved[chunk].get_or_insert_default());
+        let values = Arc::make_mut(self.place_of(chunk).get_or_insert_default());
         &mut values[record % RECORDS * stride..][..stride]
     }
 
@@ -76,18 +85,31 @@ impl<T: Copy, const RECORDS: usize> Chunked<T, RECORDS> {
         self.get_mut(self.len - 1).copy_from_slice(record);
     }
 
+    #[inline(always)]
+    fn moved_chunk(&self, chunk: usize) -> Option<&[T]> {
+        self.moved.get(chunk / GROUP)?.as_ref()?[chunk % GROUP].as_deref()
+    }
+
     fn chunk(&self, chunk: usize) -> &[T] {
-        match self.moved.get(chunk) {
-            Some(Some(values)) => values,
-            _ => self.built.chunks(RECORDS * self.stride).nth(chunk).unwrap_or_default(),
-        }
+        let built = || self.built.chunks(RECORDS * self.stride).nth(chunk);
+        self.moved_chunk(chunk).or_else(built).unwrap_or_default()
+    }
+
+    fn place_of(&mut self, chunk: usize) -> &mut Option<Arc<[T]>> {
+        self.moved.resize(self.moved.len().max(chunk / GROUP + 1), None);
+        let group =
+            self.moved[chunk / GROUP].get_or_insert_with(|| Arc::new([const { None }; GROUP]));
+        &mut Arc::make_mut(group)[chunk % GROUP]
     }
 
     fn move_chunk(&mut self, chunk: usize, values: Arc<[T]>) {
-        self.moved.resize(self.moved.len().max(chunk + 1), None);
-        self.moved[chunk] = Some(values);
-        let built_chunks = self.built.len().div_ceil(RECORDS * self.stride);
-        if self.moved.get(..built_chunks).is_some_and(|chunks| chunks.iter().all(Option::is_some)) {
+        self.moved_values += values.len();
+        match self.place_of(chunk).replace(values) {
+            Some(old) => self.moved_values -= old.len(),
+            None if chunk * RECORDS * self.stride < self.built.len() => self.unmoved -= 1,
+            None => {}
+        }
+        if self.unmoved == 0 {
             self.built = Arc::default();
         }
     }

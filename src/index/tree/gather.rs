@@ -7,8 +7,8 @@
 use fearless_simd::{f64x8, mask32x16, mask64x8, prelude::*, u32x16};
 
 use super::block::{LEAF, Leaf, Node};
+use super::counting::{self, PADDING};
 use super::walk::{Probe, Search, Visitor};
-use crate::index::sort::{self, PADDING};
 
 /// Which sites to gather. Distances are squared.
 #[derive(Clone, Copy, Debug)]
@@ -99,8 +99,7 @@ impl Search for (&mut Gatherer, &Shell) {
         probe.walk::<S, AXES, _>(simd, &mut pile);
         pile.drop_beyond_radius(simd);
         let Gatherer { squared, slots, hits } = pile.buffers;
-        let hit = |i: usize| Hit { squared: squared[i], slot: slots[i] };
-        sort::by_keys(simd, (squared, pile.len), hit, |hit| hit.squared, hits);
+        counting::sort(simd, squared, &slots[..pile.len], hits);
         pile.radius
     }
 }
@@ -139,7 +138,7 @@ impl Pile<'_> {
         let len = std::mem::take(&mut self.len);
         for start in (0..len).step_by(16) {
             let all = &self.buffers.squared;
-            let squared = [sort::load(simd, all, start), sort::load(simd, all, start + 8)];
+            let squared = [counting::load(simd, all, start), counting::load(simd, all, start + 8)];
             let slots = u32x16::from_slice(simd, &self.buffers.slots[start..][..16]);
             let filled = (1u64 << (len - start).min(16)) - 1;
             let keep = [
@@ -164,12 +163,12 @@ impl Pile<'_> {
         let all = &self.buffers.squared;
         let radii = if self.len <= 48 {
             let start = self.len.saturating_sub(16);
-            [sort::load(simd, all, start), sort::load(simd, all, start + 8)]
+            [counting::load(simd, all, start), counting::load(simd, all, start + 8)]
         } else {
             let spread: [f64; 16] = std::array::from_fn(|i| all[i * self.len / 16]);
-            [sort::load(simd, &spread, 0), sort::load(simd, &spread, 8)]
+            [counting::load(simd, &spread, 0), counting::load(simd, &spread, 8)]
         };
-        let counts = sort::count_up_to(simd, &all[..self.len], radii);
+        let counts = counting::count_up_to(simd, &all[..self.len], radii);
         let (wanted, none) = (self.shell.wanted as i64, f64x8::splat(simd, f64::INFINITY));
         let first = counts[0].simd_ge(wanted).select(radii[0], none);
         let second = counts[1].simd_ge(wanted).select(radii[1], none);

@@ -11,6 +11,7 @@ mod ball;
 mod block;
 mod build;
 mod chunked;
+mod counting;
 mod gather;
 mod nearest;
 mod patch;
@@ -29,8 +30,8 @@ use super::absence::Absence;
 use super::space::Point;
 
 /// A write to a shared tree copies one chunk of blocks at each level, and the lists of chunks.
-const CHUNK_BLOCKS: usize = 256;
-const CHUNK_LINKS: usize = 16_384;
+const CHUNK_BLOCKS: usize = 32;
+const CHUNK_LINKS: usize = 2048;
 
 /// All leaves, or all nodes.
 #[derive(Clone, Debug)]
