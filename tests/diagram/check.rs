@@ -99,6 +99,10 @@ impl Frame {
         Coord { x: if wraps { x - 360f64.copysign(x) } else { x }, y }
     }
 
+    fn holds(&self, point: Coord) -> bool {
+        self.space == PLANE || (point.x - self.bbox[0]).rem_euclid(360.0) < self.width()
+    }
+
     /// Random points of the box, and points near vertices, which find the small regions, lie in their
     /// owner's region and in no other.
     pub fn assert_owners(&self, regions: &[Owned], oracle: &Oracle, case: &str) {
@@ -109,10 +113,10 @@ impl Frame {
             let polygons = &regions[rng.usize(..regions.len())].geometry.0;
             let shell = &polygons[rng.usize(..polygons.len())].exterior().0;
             let [a, b, c] = [(); 3].map(|()| shell[rng.usize(..shell.len())]);
-            let inside = |vertex: Coord| (vertex.x - point.x).abs() < 180.0 || self.space == PLANE;
-            if round % 2 == 1 && inside(a) {
-                let among = a + (b - a) * (0.3 * rng.f64()) + (c - a) * (0.3 * rng.f64());
-                point = among + (point - among) * 1e-4;
+            let among = a + (b - a) * (0.3 * rng.f64()) + (c - a) * (0.3 * rng.f64());
+            let nudged = among + (point - among) * 1e-4;
+            if round % 2 == 1 && self.holds(nudged) {
+                point = nudged;
             }
             let holds =
                 |&i: &usize| bounds[i].intersects(&point) && regions[i].geometry.intersects(&point);

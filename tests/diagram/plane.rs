@@ -2,7 +2,9 @@ use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
-use geo::{Area, BooleanOps, Contains, LinesIter, Point, Rect, polygon};
+use geo::{
+    Area, BooleanOps, BoundingRect, Contains, LinesIter, MultiPolygon, Point, Rect, polygon,
+};
 use lnn::{Id, Index, Sites};
 use spade::{DelaunayTriangulation, Point2, Triangulation};
 
@@ -78,6 +80,19 @@ fn grids_whose_bisectors_coincide_but_for_rounding_give_right_diagrams() {
             checked(PLANE, &list, Some([low, low, high, high]), &format!("{case:?}, inside"));
         }
     }
+}
+
+#[test]
+fn a_region_that_touches_itself_on_an_edge_to_the_box_stays_valid() {
+    checked(PLANE, &grid(8, 1.0, 0.0, Odds::Below(0.1), 16), None, "a pinched region");
+}
+
+#[test]
+fn the_regions_end_exactly_at_the_sides_of_the_box() {
+    let list = Workload::new(PLANE, Layout::Uniform, Odds::Uniform, 100, 1).oracle.sites;
+    let regions = checked(PLANE, &list, Some([0.01, -0.1, 0.9, 1.3]), "sides of other magnitudes");
+    let all: MultiPolygon = regions.into_iter().flat_map(|region| region.geometry).collect();
+    assert_eq!(all.bounding_rect(), Some(Rect::new((0.01, -0.1), (0.9, 1.3))));
 }
 
 #[test]

@@ -108,7 +108,9 @@ impl Globe {
     }
 
     fn along_side(&self, a: Coord, b: Coord) -> bool {
-        a.y == b.y && (a.y == self.south || a.y == self.north)
+        // The lattice may leave a vertex one step short of the side.
+        let step = 90.0 * f64::EPSILON;
+        a.y == b.y && (a.y <= self.south + step || a.y >= self.north - step)
     }
 
     /// Spaces the vertices along the box's parallels so that a program which joins them by great

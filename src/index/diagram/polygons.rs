@@ -11,7 +11,8 @@ use i_overlay::core::overlay::{IntOverlayOptions, Overlay};
 use i_overlay::core::solver::Solver;
 use i_overlay::i_float::int::point::IntPoint;
 
-type Contour = Vec<IntPoint<i64>>;
+type Mark = IntPoint<i64>;
+type Contour = Vec<Mark>;
 
 /// The share of the box that a region may gain by crossing itself before it counts as folded.
 const FOLD: f64 = 1e-13;
@@ -25,23 +26,35 @@ pub(super) fn spacing(values: &[f64]) -> f64 {
 /// One axis of the lattice.
 struct Ruler {
     step: f64,
-    /// The box's sides keep their own values, which may lie between steps.
+    /// The start and end of each span of the box: the nearest mark inside it, and its own value.
     sides: Vec<(i64, f64)>,
 }
 
 impl Ruler {
     fn new(sides: &[f64]) -> Self {
-        let mut ruler = Self { step: spacing(sides), sides: Vec::new() };
-        ruler.sides = sides.iter().map(|&side| (ruler.mark(side), side)).collect();
-        ruler
+        let step = spacing(sides);
+        let inward = [f64::ceil, f64::floor].into_iter().cycle();
+        let marks =
+            sides.iter().zip(inward).map(|(&side, round)| (round(side / step) as i64, side));
+        Self { step, sides: marks.collect() }
     }
 
     fn mark(&self, value: f64) -> i64 {
-        (value / self.step).round_ties_even() as i64
+        let span = self.sides.chunks(2).find(|span| value <= span[1].1);
+        let span = span.unwrap_or(&self.sides[self.sides.len() - 2..]);
+        ((value / self.step).round_ties_even() as i64).min(span[1].0).max(span[0].0)
     }
 
     fn value(&self, mark: i64) -> f64 {
-        self.sides.iter().find(|side| side.0 == mark).map_or(mark as f64 * self.step, |side| side.1)
+        mark as f64 * self.step
+    }
+
+    /// The side of the box that `mark` stands for, if that lies between marks.
+    fn side_between(&self, mark: i64) -> Option<f64> {
+        self.sides
+            .iter()
+            .find(|side| side.0 == mark && side.1 != self.value(mark))
+            .map(|side| side.1)
     }
 
     fn length(&self) -> f64 {
@@ -95,9 +108,13 @@ impl Assembler {
             }
         };
         let [x, y] = &self.rulers;
+        let to_sides = self.may_reach_sides(&shapes);
+        let value = |ruler: &Ruler, mark: i64| {
+            ruler.side_between(mark).filter(|_| to_sides).unwrap_or(ruler.value(mark))
+        };
         let ring = |contour: &Contour| {
             let closed = contour.iter().chain(contour.first());
-            LineString(closed.map(|at| Coord { x: x.value(at.x), y: y.value(at.y) }).collect())
+            LineString(closed.map(|at| Coord { x: value(x, at.x), y: value(y, at.y) }).collect())
         };
         let polygon = |shape: &Vec<Contour>| {
             Polygon::new(ring(&shape[0]), shape[1..].iter().map(ring).collect())
@@ -105,13 +122,30 @@ impl Assembler {
         let folded = (gain as f64).abs() > 2.0 * FOLD * x.length() * y.length();
         (shapes.iter().map(polygon).collect(), folded)
     }
+
+    /// Whether the vertices at the box's sides can move out, by less than a step, to lie exactly on
+    /// them. They cannot if an edge that would turn all but touches another vertex.
+    fn may_reach_sides(&self, shapes: &[Vec<Contour>]) -> bool {
+        let [x, y] = &self.rulers;
+        let sides = |at: Mark| [x.side_between(at.x), y.side_between(at.y)];
+        let contours = shapes.iter().flatten();
+        let edges = contours.clone().flat_map(|ring| ring.iter().zip(ring.iter().cycle().skip(1)));
+        edges.filter(|&(&a, &b)| sides(a) != sides(b)).all(|(&a, &b)| {
+            let margin = 2 * i128::from((a.x - b.x).abs() + (a.y - b.y).abs());
+            let beside = |at: i64, a: i64, b: i64| (a.min(b) - 1..=a.max(b) + 1).contains(&at);
+            let near = |at: Mark| {
+                beside(at.x, a.x, b.x) && beside(at.y, a.y, b.y) && turn(a, b, at).abs() <= margin
+            };
+            contours.clone().flatten().all(|&at| at == a || at == b || !near(at))
+        })
+    }
+}
+
+/// Twice the signed area of a triangle.
+fn turn(a: Mark, b: Mark, c: Mark) -> i128 {
+    i128::from(b.x - a.x) * i128::from(c.y - a.y) - i128::from(b.y - a.y) * i128::from(c.x - a.x)
 }
 
 fn twice_area(contour: &Contour) -> i128 {
-    let from_first = |at: IntPoint<i64>| [at.x - contour[0].x, at.y - contour[0].y].map(i128::from);
-    let triangle = |edge: &[IntPoint<i64>]| {
-        let (a, b) = (from_first(edge[0]), from_first(edge[1]));
-        a[0] * b[1] - a[1] * b[0]
-    };
-    contour.windows(2).map(triangle).sum()
+    contour.windows(2).map(|edge| turn(contour[0], edge[0], edge[1])).sum()
 }
