@@ -12,6 +12,8 @@ use crate::plane::{circle, grid};
 use crate::real;
 use crate::sphere::{WORLD, graticule, scattered};
 
+const NONE: [usize; 0] = [];
+
 /// The places in `regions` of those that GEOS finds invalid.
 fn invalid_to_geos(regions: &[Owned]) -> Vec<usize> {
     let ring = |ring: &LineString| ring.coords().map(|at| [at.x, at.y]).collect::<Vec<_>>();
@@ -61,7 +63,7 @@ fn geos_finds_the_hardest_diagrams_valid() {
             add(Sphere, scattered([178.0, -18.0, 182.0, -15.0], 200, odds, seed), None);
             add(Sphere, scattered([-180.0, 89.0, 180.0, 90.0], 200, odds, seed), None);
         }
-        assert_eq!(invalid_to_geos(&regions), [], "seed {seed}");
+        assert_eq!(invalid_to_geos(&regions), NONE, "seed {seed}");
 
         // The judge can say no.
         regions.truncate(2);
@@ -76,6 +78,6 @@ fn geos_finds_the_hardest_diagrams_valid() {
 fn real_sites_give_right_diagrams_that_geos_finds_valid() {
     assert!(std::env::var_os("LNN_DATA").is_some(), "set LNN_DATA");
     for (label, sites) in real::site_sets() {
-        assert_eq!(invalid_to_geos(&checked(Sphere, &sites, None, &label)), [], "{label}");
+        assert_eq!(invalid_to_geos(&checked(Sphere, &sites, None, &label)), NONE, "{label}");
     }
 }
