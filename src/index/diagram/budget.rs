@@ -16,8 +16,8 @@ const HELD: usize = 4_000_000;
 const HELD_A_SITE: usize = 32;
 /// The most doubts in one contest, at 32 bytes each.
 pub(super) const MAX_DOUBTS: usize = 1 << 22;
-/// Each vertex takes about 100 bytes at the peak.
-const VERTICES: usize = 30_000_000;
+/// The most memory for borders and polygons.
+const BYTES: usize = 3 << 30;
 /// How many steps a thread takes between looks at the totals and at the interrupt.
 const STRIDE: usize = 1 << 18;
 
@@ -28,7 +28,7 @@ pub(super) const EXCEEDED: Error = Error::OverBudget { remedy: "give a smaller b
 pub(super) struct Budget {
     sites: AtomicUsize,
     steps: AtomicUsize,
-    vertices: AtomicUsize,
+    bytes: AtomicUsize,
 }
 
 impl Budget {
@@ -46,14 +46,15 @@ impl Budget {
     pub fn map<J: Send, R: Send>(
         &self,
         threads: usize,
-        jobs: impl IntoIterator<Item = J, IntoIter: Send>,
+        jobs: impl IntoIterator<Item = J, IntoIter: ExactSizeIterator + Send>,
         interrupted: Interrupt,
         work: impl Fn(J, &mut Meter) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let failure = OnceLock::new();
+        let (jobs, failure) = (jobs.into_iter(), OnceLock::new());
+        let threads = threads.min(jobs.len());
         let results = parallel::map_polling(threads, jobs, interrupted, |job, stopped| {
             let interrupted = &|| failure.get().is_some() || stopped();
-            let mut meter = Meter { budget: self, interrupted, steps: 0, vertices: 0 };
+            let mut meter = Meter { budget: self, interrupted, steps: 0, bytes: 0 };
             let result = meter.report().and_then(|()| work(job, &mut meter));
             let result = result.and_then(|done| meter.report().map(|()| done));
             result.map_err(|error| failure.set(error)).ok()
@@ -67,7 +68,7 @@ pub(super) struct Meter<'a> {
     budget: &'a Budget,
     interrupted: Interrupt<'a>,
     steps: usize,
-    vertices: usize,
+    bytes: usize,
 }
 
 impl Meter<'_> {
@@ -80,10 +81,10 @@ impl Meter<'_> {
     }
 
     #[inline]
-    pub fn spend(&mut self, steps: usize, vertices: usize) -> Result<()> {
+    pub fn spend(&mut self, steps: usize, bytes: usize) -> Result<()> {
         self.steps += steps;
-        self.vertices += vertices;
-        if self.steps + self.vertices > STRIDE { self.report() } else { Ok(()) }
+        self.bytes += bytes;
+        if self.steps + self.bytes / 16 > STRIDE { self.report() } else { Ok(()) }
     }
 
     #[cold]
@@ -93,7 +94,7 @@ impl Meter<'_> {
         };
         let allowed = self.budget.allowance(STEPS, STEPS_A_SITE);
         let steps = add(&self.budget.steps, &mut self.steps);
-        if add(&self.budget.vertices, &mut self.vertices) > VERTICES || steps > allowed {
+        if add(&self.budget.bytes, &mut self.bytes) > BYTES || steps > allowed {
             return Err(EXCEEDED);
         }
         if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }

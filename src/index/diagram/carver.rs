@@ -121,6 +121,7 @@ impl<S: Surface> Carver<'_, '_, S> {
         self.spare_halves.push(halves);
         let before = self.borders.len();
         self.seams[seam].zip(&mut self.borders);
-        self.meter.spend(0, self.borders.len() - before)
+        // Merging takes two references to each border.
+        self.meter.spend(0, (self.borders.len() - before) * (size_of::<Border>() + 32))
     }
 }

@@ -16,7 +16,6 @@ use super::piece::{Line, Piece};
 use super::seam::Owner;
 use super::surface::Surface;
 use super::vector::{self, Vector};
-use crate::index::sort::load;
 use crate::index::{Result, tie};
 
 /// Sites that are each closer than a candidate on the negative side of a line.
@@ -167,7 +166,7 @@ impl Contest {
         let lanes = u64x8::from_fn(simd, |lane| lane as u64);
         let (mut settled, mut doubted, mut gravest, mut len) = (one, one, zero, self.doubts.len);
         for start in claim.doubts.clone().step_by(8) {
-            let column = |i: usize| load(simd, &source.columns[i], start);
+            let column = |i: usize| f64x8::from_slice(simd, &source.columns[i][start..][..8]);
             let (x, y, z, signed) = (column(0), column(1), column(2), column(3));
             // This rounds as `Line::height` does, so that a cut finds what was found here.
             let (mut below, mut above) = (zero, zero);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use geo::MultiPolygon;
+use geo::{Coord, MultiPolygon};
 
 use super::budget::{Budget, Meter};
 use super::polygons::Assembler;
@@ -97,7 +97,7 @@ fn merge_each(
             vertices += ring.len();
             assembler.add(ring);
         });
-        meter.spend(0, vertices / 4)?;
+        meter.spend(0, vertices * size_of::<Coord>())?;
         let (mut geometry, folded) = assembler.assemble();
         let area = surface.finish(&mut geometry);
         Ok(Merged { owner, geometry, area, folded })
