@@ -73,7 +73,7 @@ pub(super) fn build<const K: usize>(
     let long = if K == 2 { 80 } else { MAX_CANDIDATES };
     let costs = match tree.census().possible > CACHED_SITES {
         false => Costs { tree_search, word: 0.0, byte: 0.001, short: 16, long },
-        true => Costs { tree_search: 2.5 * tree_search, word: 0.15, byte: 1.0, short: 48, long },
+        true => Costs { tree_search: 2.5 * tree_search, word: 0.15, byte: 2.0, short: 48, long },
     };
     let spare_bytes = BYTES_PER_SITE.saturating_sub(index.bytes() / index.len().max(1));
     let bytes_per_site = spare_bytes.max(LEAST_CELL_BYTES) * (K - 1);
