@@ -1,6 +1,6 @@
 //! Queries through SQL, against what SQLite offers without the extension and against its own floors.
 //!
-//! `cargo bench --bench sql -- [small] [large] [build]` runs only those parts. With `LNN_EXTENSION` set
+//! `cargo bench --bench sql -- [small] [large] [build] [partitions]` runs only those parts. With `LNN_EXTENSION` set
 //! to the built library, it measures that in place of `lnn::register`.
 
 mod common;
@@ -40,6 +40,10 @@ fn main() {
     if wants("build") {
         println!("\n1000000 sites in 2D, uniform positions and p");
         building(&uniform(1_000_000));
+    }
+    if wants("partitions") {
+        println!("\n1000000 sites in 2D, divided into partitions");
+        partitions(&uniform(1_000_000));
     }
 }
 
@@ -220,4 +224,28 @@ fn building(workload: &Workload) {
     );
     report("filling an R*Tree / lnn_rebuild", rtree / build, AtLeast(5.0));
     report("lnn_rebuild / first answer in a new process", build / cached, AtLeast(5.0));
+}
+
+fn partitions(workload: &Workload) {
+    let (_folder, db) = database(workload);
+    db.run("ALTER TABLE s ADD part");
+    for count in [10, 1000, 100_000] {
+        db.run(&format!("UPDATE s SET part = id * 7919 % {count}"));
+        let create = timed(|| db.run("SELECT lnn_create('s', 'coords=c0,c1', 'partition=part')")).1;
+        let query = timed(|| db.run("SELECT sum(lnn('s', part, c1, c0)) FROM s")).1;
+        let update = |id| {
+            timed(|| {
+                db.run(&format!("UPDATE s SET p = 1 WHERE id = {id}; SELECT lnn('s', 0, 0, 0)"))
+            })
+            .1
+        };
+        let (update, bytes) =
+            (median((1..100).map(update).collect()), db.rows("SELECT bytes / sites FROM lnn_info"));
+        println!(
+            "{count} partitions: lnn_create {create:.2} s, {:.0} ns a query, {:.0} us an update and a query, {bytes} bytes a site",
+            query * 1e3,
+            update * 1e6
+        );
+        db.run("SELECT lnn_drop('s')");
+    }
 }

@@ -6,7 +6,7 @@
 //! the data and which sled only reads. That also serves from a read-only folder.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -62,7 +62,9 @@ impl Version {
             db.flush()
         })?;
         // Opening it again makes sled write a snapshot, which spares each reader a pass over the log.
-        let _ = with_sled(draft.path(), Purpose::Writing(0), |db| db.flush());
+        if bytes.len() > SMALLEST_CHUNK {
+            let _ = with_sled(draft.path(), Purpose::Writing(0), |db| db.flush());
+        }
 
         let number = xxh3_64(draft.path().as_os_str().as_encoded_bytes());
         let publish = || {
@@ -112,7 +114,11 @@ impl Version {
                 (0u32..).zip(bytes.chunks_mut(chunk_length(length))),
                 |(place, chunk)| {
                     let stored = db.open_tree(place.to_be_bytes())?.get([])?.unwrap_or_default();
-                    Ok((&*stored).read_exact(chunk)?)
+                    // A chunk of another length leaves zeros, which the decoder's checksum finds.
+                    if stored.len() == chunk.len() {
+                        chunk.copy_from_slice(&stored);
+                    }
+                    Ok(())
                 },
             )
         })?;

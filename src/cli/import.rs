@@ -71,7 +71,7 @@ fn import(
     if let Some(options) = options {
         built.push((
             name.to_owned(),
-            dataset::create(connection, table, &options, &stage).map_err(locate)?,
+            dataset::create(connection, table, &options, true, &stage).map_err(locate)?,
         ));
     }
     for Definition { name, .. } in kept {
@@ -95,8 +95,8 @@ pub fn into_memory(
     let transaction = connection.transaction()?;
     let rowids = file.write(&transaction, name, false, false)?;
     let progress = Progress::spinner("indexing");
-    let create = if cells { dataset::create } else { dataset::create_without_cells };
-    let built = create(&transaction, name, &options, &|stage| progress.stage(stage));
+    let built =
+        dataset::create(&transaction, name, &options, cells, &|stage| progress.stage(stage));
     drop(progress);
     let built = built.map_err(|error| file.locate(error, &rowids))?;
     transaction.commit()?;

@@ -19,8 +19,9 @@ pub fn create(arguments: &Create) -> Result<()> {
     let mut options = arguments.options.given();
     options.extend(arguments.name.iter().map(|name| format!("name={name}")));
     let progress = Progress::spinner("indexing");
-    let built =
-        dataset::create(&connection, &arguments.table, &options, &|stage| progress.stage(stage))?;
+    let built = dataset::create(&connection, &arguments.table, &options, true, &|stage| {
+        progress.stage(stage)
+    })?;
     std::mem::drop(progress);
     Ok(report::indexed(arguments.name.as_ref().unwrap_or(&arguments.table), &built)?)
 }

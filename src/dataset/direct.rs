@@ -43,32 +43,15 @@ pub fn index(db: &Connection, name: &str, partition: Option<ValueRef>) -> Result
     Ok(view.index().clone())
 }
 
-/// Creates a dataset, or rebuilds it if it exists.
+/// Creates a dataset, or rebuilds it if it exists. One that will see few queries does without cells.
 pub fn create(
     db: &Connection,
     table: &str,
     options: &[impl AsRef<str>],
+    wants_cells: bool,
     progress: &dyn Fn(Stage),
 ) -> Result<Built> {
-    admin::install(
-        &*session(db)?,
-        &resolve(db, table, options)?,
-        &Build { progress, wants_cells: true },
-    )
-}
-
-/// As [`create`], for a dataset that will see few queries.
-pub fn create_without_cells(
-    db: &Connection,
-    table: &str,
-    options: &[impl AsRef<str>],
-    progress: &dyn Fn(Stage),
-) -> Result<Built> {
-    admin::install(
-        &*session(db)?,
-        &resolve(db, table, options)?,
-        &Build { progress, wants_cells: false },
-    )
+    admin::install(&*session(db)?, &resolve(db, table, options)?, &Build { progress, wants_cells })
 }
 
 pub fn rebuild(db: &Connection, name: &str, progress: &dyn Fn(Stage)) -> Result<Built> {

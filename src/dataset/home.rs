@@ -156,9 +156,10 @@ impl Home {
         change: impl FnOnce(&cache::Writer) -> Result<(), Miss>,
     ) -> Result<(), Unavailable> {
         let writer = self.cache()?.writer(Duration::ZERO, &|| false)?;
-        Ok(if self.manifest().ok().as_ref() == seen {
-            change(&writer)?
-        })
+        if self.manifest().ok().as_ref() == seen {
+            change(&writer)?;
+        }
+        Ok(())
     }
 
     fn publish(&self, writer: &cache::Writer, snapshot: &Snapshot) -> Result<(), Miss> {

@@ -81,7 +81,7 @@ pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
 
 /// What differs between the table, the triggers and the cache.
 pub fn check(session: &Session, entry: &Entry) -> Result<Vec<String>> {
-    match session.open_entry(entry, |open| differences(open)) {
+    match session.open_entry(entry, differences) {
         Err(error) if error.is_lasting() => Ok(vec![error.to_string()]),
         Ok(differences) if !differences.is_empty() => {
             let remedy = format!("run lnn_rebuild('{}')", entry.full_name());

@@ -28,6 +28,7 @@ struct Named {
 pub struct Session {
     pub db: Connection,
     /// The one used last comes last.
+    #[expect(clippy::vec_box, reason = "every statement moves one out and back in")]
     bindings: RefCell<Vec<Box<Named>>>,
     /// The snapshots of datasets that are in no file, which outlast their bindings here.
     shelves: RefCell<Vec<(Entry, Arc<Shelf>)>>,

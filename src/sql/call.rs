@@ -27,11 +27,11 @@ impl Argument {
     /// `values` must point to `count` values that stay valid for `'a`.
     #[inline]
     pub unsafe fn list<'a>(values: *mut *mut ffi::sqlite3_value, count: c_int) -> &'a [Self] {
-        // SAFETY: as the caller promises; without arguments the pointer may be null.
-        if count > 0 {
-            unsafe { std::slice::from_raw_parts(values.cast(), count as usize) }
-        } else {
-            &[]
+        match count {
+            // SAFETY: as the caller promises.
+            1.. => unsafe { std::slice::from_raw_parts(values.cast(), count as usize) },
+            // Then the pointer may be null.
+            _ => &[],
         }
     }
 

@@ -189,7 +189,10 @@ impl Rows for Neighbours {
     fn column(&mut self, _: &Session, column: usize, output: &Output) -> Result<()> {
         match (column, &self.best) {
             _ if self.is_searching => {}
-            (ID, Some(best)) => return Ok(output.id(best.get())),
+            (ID, Some(best)) => {
+                output.id(best.get());
+                return Ok(());
+            }
             (LIKELINESS | DISTANCE | PROBABILITY, _) => drop(self.search()?),
             _ => {}
         }

@@ -67,7 +67,7 @@ fn parse(mut blob: &[u8]) -> Parsed<Point> {
         // A point in big-endian WKB has 0 in its second byte too, but is shorter than SpatiaLite's.
         [0, 1 | 0x81, .., 0xfe] => WkbDialect::SpatiaLite,
         [0, 0, .., 0xfe] if blob.len() >= 60 => WkbDialect::SpatiaLite,
-        [0, 0x80, .., 0xfe] if blob.len() % 8 == 0 => WkbDialect::SpatiaLite,
+        [0, 0x80, .., 0xfe] if blob.len().is_multiple_of(8) => WkbDialect::SpatiaLite,
         // EWKB has flags in the top byte of its type.
         [0, top, ..] | [1, _, _, _, top, ..] if *top != 0 => WkbDialect::Ewkb,
         _ => WkbDialect::Wkb,

@@ -134,18 +134,18 @@ fn an_interrupt_at_any_step_leaves_the_connection_sound() {
 
 #[test]
 fn an_interrupt_stops_work_that_runs_no_sql() {
-    // Left alone, these points would take minutes: every site is a candidate at each of them.
-    let db =
-        Db::with(&format!("{} SELECT lnn_create('s', 'p=1e-9', 'index=pareto')", scattered(5000)));
-    db.run("UPDATE s SET x = 0.5, y = 0.5; SELECT lnn('s', 0, 0)");
+    let db = Db::with(&format!("{} SELECT lnn_create('s', 'p=1e-9')", scattered(5000)));
+    // A batch that ran to its end would report the last point instead.
+    let points = [vec![0; 16 * 200_000], [1e200f64.to_le_bytes(); 2].concat()].concat();
     let handle = db.get_interrupt_handle();
     let (done, waiting) = std::sync::mpsc::channel::<()>();
     let interrupter = std::thread::spawn(move || {
-        while waiting.recv_timeout(std::time::Duration::from_millis(50)).is_err() {
+        while waiting.recv_timeout(std::time::Duration::from_millis(10)).is_err() {
             handle.interrupt();
         }
     });
-    db.refuses("SELECT lnn_batch('s', 2, zeroblob(16 * 1000000))", &["interrupted"]);
+    let error = db.query_row("SELECT lnn_batch('s', 30, ?1)", [points], |_| Ok(())).unwrap_err();
+    assert_eq!(error.sqlite_error_code(), Some(ErrorCode::OperationInterrupted), "{error}");
     done.send(()).unwrap();
     interrupter.join().unwrap();
 }

@@ -162,7 +162,9 @@ impl Model {
         let sql = match self.rng.u32(0..1000) {
             0..300 => {
                 return self.query(
-                    writer.filter(|&writer| writer < 3 && place % 2 == 0).unwrap_or(place % 3),
+                    writer
+                        .filter(|&writer| writer < 3 && place.is_multiple_of(2))
+                        .unwrap_or(place % 3),
                 );
             }
             300..315 => {

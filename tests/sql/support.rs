@@ -175,13 +175,12 @@ impl Db {
         let mut statement = self.prepare_cached(&format!("SELECT * FROM {source}")).unwrap();
         let rows = statement.query_map(parameters, |row| row.try_into()).unwrap();
         let found: Vec<(I, f64, f64, f64, i64)> = rows.collect::<Result<_, _>>().unwrap();
-        let agrees = |((found, expected), rank): ((&(I, f64, f64, f64, i64), &Row<I>), i64)| {
-            (&found.0, found.3, found.4) == (&expected.id, expected.p, rank)
-                && close(found.1, expected.likeliness)
-                && (found.2 - expected.distance).abs() <= 1e-6 + 1e-9 * found.2
-        };
-        let is_right =
-            found.len() == expected.len() && found.iter().zip(expected).zip(1..).all(agrees);
+        let is_right = found.len() == expected.len()
+            && found.iter().zip(expected).zip(1..).all(|((found, expected), rank)| {
+                (&found.0, found.3, found.4) == (&expected.id, expected.p, rank)
+                    && close(found.1, expected.likeliness)
+                    && (found.2 - expected.distance).abs() <= 1e-6 + 1e-9 * found.2
+            });
         assert!(
             is_right,
             "{:?}\nfound    {found:?}\nexpected {expected:?}",
