@@ -50,6 +50,8 @@ pub fn open(diagram: &Diagram, destination: Option<&std::path::Path>) -> Result<
         (1, _) => "LO,HI, with LO below HI",
         // On the sphere, a box whose west is the greater crosses the antimeridian.
         (_, Some([w, s, e, n])) if s < n && (w < e || w > e && space == Space::Sphere) => {
+            let corners = space.check(&[*w, *s]).and(space.check(&[*e, *n]));
+            corners.map_err(|error| Usage(format!("--bbox: {error}")))?;
             return Ok(chosen);
         }
         _ => "WEST,SOUTH,EAST,NORTH, with WEST below EAST and SOUTH below NORTH",

@@ -44,7 +44,7 @@ pub fn info(path: &Path, format: Format) -> Result<()> {
         return sql::print(&mut statement, format);
     }
     // The columns are too many for a terminal, so each gets a line.
-    let names: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let (mut rows, mut blocks) = (statement.query([])?, Vec::new());
     while let Some(row) = rows.next()? {
         let line = |(column, name): (usize, &String)| {

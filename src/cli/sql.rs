@@ -27,7 +27,7 @@ pub fn run(arguments: &Sql) -> Result<()> {
 
 /// Runs a statement, and prints its result if it has columns.
 pub fn print(statement: &mut Statement, format: Format) -> Result<()> {
-    let names = statement.column_names().into_iter().map(|name| (name.to_owned(), Unit::Exact));
+    let names = statement.column_names().map(|name| (name.to_owned(), Unit::Exact));
     let layout = Layout::new(format, names);
     let mut output = Output::new(&layout, io::stdout().lock());
     let mut rows = statement.query([])?;

@@ -100,8 +100,13 @@ fn degenerate_sites_still_make_a_picture() {
 }
 
 #[test]
-fn an_unknown_ending_or_no_sites_is_refused() {
+fn an_unknown_ending_a_box_off_the_globe_or_no_sites_is_refused() {
     let shell = Shell::with("s.csv", "x,y,p\n");
     shell.ends(2, "plot s.csv -o a.pdf", &[".png or .svg"]);
     shell.ends(1, "plot s.csv -o a.png", &["no sites"]);
+    shell.ends(
+        2,
+        &format!("plot `{EXAMPLE}` --coverage 9 --bbox 0,0,9,99 -o a.png"),
+        &["latitude"],
+    );
 }

@@ -51,10 +51,14 @@ pub fn run(arguments: &Plot) -> Result<()> {
     }
     let chosen = cells::open(&arguments.diagram, Some(path))?;
     anyhow::ensure!(!chosen.index.is_empty(), "there are no sites to plot");
-    let unit = if chosen.index.space() == Space::Sphere { " m" } else { "" };
-    let subject = match arguments.coverage {
-        Some(radius) => format!("chance of a site within {radius}{unit}"),
-        None => "most likely nearest neighbour".to_owned(),
+
+    let subject = match (arguments.coverage, chosen.index.space()) {
+        (Some(metres @ 1000.0..), Space::Sphere) => {
+            format!("chance of a site within {} km", metres / 1000.0)
+        }
+        (Some(metres), Space::Sphere) => format!("chance of a site within {metres} m"),
+        (Some(radius), _) => format!("chance of a site within {radius}"),
+        (None, _) => "most likely nearest neighbour".to_owned(),
     };
     let partition = arguments
         .diagram
