@@ -5,6 +5,8 @@
 
 #[path = "../../tests/common/oracle.rs"]
 pub mod oracle;
+#[path = "../../tests/common/real.rs"]
+pub mod real;
 #[path = "../../tests/common/workloads.rs"]
 pub mod workloads;
 

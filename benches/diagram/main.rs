@@ -12,8 +12,6 @@ mod common;
 mod kirkpatrick;
 mod location;
 mod polygons;
-#[path = "../../tests/diagram/real.rs"]
-mod real;
 mod triangles;
 
 const PLANE: lnn::Space = lnn::Space::Euclidean(2);

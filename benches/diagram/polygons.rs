@@ -6,10 +6,11 @@ use geo::CoordsIter;
 use lnn::{Index, Space};
 use spade::{DelaunayTriangulation, Point2, Triangulation};
 
+use crate::PLANE;
 use crate::common::oracle::Site;
+use crate::common::real;
 use crate::common::workloads::{Layout, Odds, Workload, quadratic_instance, sites_of};
 use crate::common::{Target, contender, median, report, side_by_side, timed};
-use crate::{PLANE, real};
 
 /// spade at its best: a bulk load, each circumcentre once, and cells neither clipped nor closed.
 fn voronoi_cells(sites: &[Site]) -> Vec<Vec<Point2<f64>>> {
@@ -85,8 +86,8 @@ pub fn workloads(wanted: impl Fn(&str) -> bool) {
             Err(_) => println!("| {label} | refused | | {ms:.0} |"),
         }
     };
-    for (label, sites) in real::site_sets() {
-        row(&label, Space::Sphere, &|| sites.clone());
+    for (label, sites) in real::maps() {
+        row(label, Space::Sphere, &|| sites.clone());
     }
     for (space, layout, odds, n) in [
         (PLANE, Layout::Uniform, Odds::Uniform, 100_000),

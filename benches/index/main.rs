@@ -11,8 +11,8 @@
 mod common;
 mod matrix;
 mod peers;
+mod points;
 mod queries;
-mod real;
 mod scale;
 
 /// Enough query points that a large index cannot stay in the caches by their repeating.

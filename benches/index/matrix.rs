@@ -8,9 +8,9 @@ use lnn::{Cursor, Index, Query, Space};
 
 use crate::common::oracle::{Oracle, close};
 use crate::common::workloads::{Layout, Odds, Workload, sites_of};
-use crate::common::{Contender, Target, contender, report, side_by_side, timed};
+use crate::common::{Contender, Target, contender, real, report, side_by_side, timed};
 use crate::peers::{Best, SortedLine, Trees, embed};
-use crate::{POINTS, Selection, real};
+use crate::{POINTS, Selection, points};
 
 const ROUND: Duration = Duration::from_millis(12);
 const SPACES: [(&str, Space); 4] = [
@@ -182,8 +182,8 @@ pub fn run(selection: &Selection) {
             }
         }
     }
-    for (label, space, oracle) in real::files().filter(|file| selection.includes(&file.0, true)) {
-        measure(&label, space, &oracle, real::points(space, &oracle), &mut lines);
+    for (label, space, oracle) in real::site_sets().filter(|set| selection.includes(set.0, true)) {
+        measure(label, space, &oracle, points::among_and_far(space, &oracle), &mut lines);
     }
     summarise(&lines);
 }

@@ -2,6 +2,8 @@
 
 #[path = "../common/oracle.rs"]
 mod oracle;
+#[path = "../common/real.rs"]
+mod real;
 
 mod cells;
 mod formats;

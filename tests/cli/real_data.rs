@@ -1,15 +1,9 @@
 //! Public site sets, from the folder that `LNN_DATA` names, each answered in one command.
 
-use std::path::PathBuf;
-
 use crate::cells::assert_valid;
 use crate::oracle::{Oracle, Site, close};
+use crate::real::path;
 use crate::shell::{Record, Shell, json, records};
-
-fn path(file: &str) -> PathBuf {
-    let folder = std::env::var_os("LNN_DATA").expect("LNN_DATA names the folder of real data");
-    std::path::absolute(folder).unwrap().join(file)
-}
 
 /// The sites of a delimited file, with the ids in its `id` column or else its row numbers.
 fn sites(

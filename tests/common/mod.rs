@@ -1,4 +1,5 @@
 //! What the test binaries and the benchmarks share.
 
 pub mod oracle;
+pub mod real;
 pub mod workloads;

@@ -7,5 +7,4 @@ mod check;
 mod limits;
 mod outside;
 mod plane;
-mod real;
 mod sphere;

@@ -7,9 +7,9 @@ use geo::{LineString, Polygon};
 use lnn::Space::Sphere;
 
 use crate::check::{Owned, PLANE, checked, index_of, regions_of, seeds};
+use crate::common::real;
 use crate::common::workloads::{LAYOUTS, ODDS, Workload};
 use crate::plane::{circle, grid};
-use crate::real;
 use crate::sphere::{WORLD, graticule, scattered};
 
 const NONE: [usize; 0] = [];
@@ -77,7 +77,7 @@ fn geos_finds_the_hardest_diagrams_valid() {
 #[ignore = "needs the real data in LNN_DATA, and GDAL's ogrinfo"]
 fn real_sites_give_right_diagrams_that_geos_finds_valid() {
     assert!(std::env::var_os("LNN_DATA").is_some(), "set LNN_DATA");
-    for (label, sites) in real::site_sets() {
-        assert_eq!(invalid_to_geos(&checked(Sphere, &sites, None, &label)), NONE, "{label}");
+    for (label, sites) in real::maps() {
+        assert_eq!(invalid_to_geos(&checked(Sphere, &sites, None, label)), NONE, "{label}");
     }
 }

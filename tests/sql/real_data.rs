@@ -1,20 +1,14 @@
 //! Real site sets against the oracle, from the folder that `LNN_DATA` names.
 
-use std::path::PathBuf;
-
 use rusqlite::params_from_iter;
 
 use crate::common::oracle::Oracle;
+use crate::common::real;
 use crate::support::{AnyId, Db, Folder};
 
-fn data(file: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("LNN_DATA").expect("LNN_DATA names the folder of real data"))
-        .join(file)
-}
-
 /// A table `s` with every value as text, as the shell's `.import` leaves it.
-fn import(file: &str, delimiter: u8) -> Db {
-    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).from_path(data(file)).unwrap();
+fn import(file: &str) -> Db {
+    let mut reader = real::reader(file);
     let columns: Vec<String> =
         reader.headers().unwrap().iter().map(|name| format!("\"{name}\" TEXT")).collect();
     let db = Db::with(&format!("CREATE TABLE s({})", columns.join(", ")));
@@ -53,7 +47,7 @@ fn on_sphere(db: &Db, select: &str) -> Oracle<AnyId> {
 #[test]
 #[ignore = "needs the real data in LNN_DATA"]
 fn bikes() {
-    let db = import("bikes.csv", b',');
+    let db = import("bikes.csv");
     db.gives("SELECT lnn_create('s')", "2212");
     agrees(&db, &on_sphere(&db, "SELECT id, p + 0.0, lon + 0.0, lat + 0.0 FROM s"), 0.02);
 }
@@ -61,7 +55,7 @@ fn bikes() {
 #[test]
 #[ignore = "needs the real data in LNN_DATA"]
 fn fires() {
-    let db = import("fires.csv", b',');
+    let db = import("fires.csv");
     db.refuses("SELECT lnn_create('s', 'p=confidence')", &["percentage"]);
     db.gives("SELECT lnn_create('s', 'p=confidence / 100.0')", "52377");
     agrees(
@@ -74,7 +68,7 @@ fn fires() {
 #[test]
 #[ignore = "needs the real data in LNN_DATA"]
 fn synapses() {
-    let db = import("synapses.csv", b',');
+    let db = import("synapses.csv");
     db.gives("SELECT lnn_create('s', 'p=confidence', 'id=rowid')", "3136");
     agrees(
         &db,
@@ -86,7 +80,7 @@ fn synapses() {
 #[test]
 #[ignore = "needs the real data in LNN_DATA"]
 fn methylation() {
-    let db = import("methylation.tsv", b'\t');
+    let db = import("methylation.tsv");
     db.run("SELECT lnn_create('s', 'x=position', 'p=level')");
     agrees(
         &db,
@@ -99,7 +93,8 @@ fn methylation() {
 #[ignore = "needs the real data in LNN_DATA"]
 fn cycle_hire() {
     let folder = Folder::with("");
-    std::fs::write(folder.database(), std::fs::read(data("cycle_hire.gpkg")).unwrap()).unwrap();
+    std::fs::write(folder.database(), std::fs::read(real::path("cycle_hire.gpkg")).unwrap())
+        .unwrap();
     let (db, p) = (folder.open(), "1.0 * nbikes / (nbikes + nempty)");
     db.refuses(
         &format!("SELECT lnn_create('cycle_hire', 'geometry=geom', 'p={p}')"),

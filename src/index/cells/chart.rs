@@ -8,7 +8,7 @@ use crate::index::space::Point;
 
 /// A square or cube of a chart with `K` axes.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::index) struct Frame<const K: usize> {
+pub(super) struct Frame<const K: usize> {
     /// On the sphere, the face of the cube, whose chart runs from -1 to 1.
     pub face: Option<usize>,
     pub centre: [f64; K],
@@ -23,7 +23,7 @@ fn face_axes(face: usize) -> [usize; 3] {
 
 /// The face that a unit vector points at, and its coordinates there.
 #[inline(always)]
-pub(in crate::index) fn project(vector: [f64; 3]) -> (usize, [f64; 2]) {
+pub(super) fn project(vector: [f64; 3]) -> (usize, [f64; 2]) {
     let [x, y, z] = vector.map(f64::abs);
     let axis = [usize::from(y > x), 2][usize::from((z > x) & (z > y))];
     let [along, u, v] = face_axes(2 * axis).map(|axis| vector[axis]);
@@ -32,14 +32,14 @@ pub(in crate::index) fn project(vector: [f64; 3]) -> (usize, [f64; 2]) {
 }
 
 /// The direction, not of unit length, of a point on a face.
-pub(in crate::index) fn unproject(face: usize, at: &[f64]) -> [f64; 3] {
+fn unproject(face: usize, at: &[f64]) -> [f64; 3] {
     let ([along, u, v], mut direction) = (face_axes(face), [0.0; 3]);
     (direction[along], direction[u], direction[v]) = ([1.0, -1.0][face % 2], at[0], at[1]);
     direction
 }
 
 /// A frame as the tree sees it.
-pub(in crate::index) struct Embedded<const K: usize> {
+pub(super) struct Embedded<const K: usize> {
     pub centre: Point,
     /// No point of the frame is farther from the centre.
     pub radius: f64,
@@ -97,6 +97,6 @@ impl<const K: usize> Embedded<K> {
 
 /// -1 or 1: the side of the centre on `axis` that a child lies on.
 #[inline(always)]
-pub(in crate::index) fn side(child: usize, axis: usize) -> f64 {
+pub(super) fn side(child: usize, axis: usize) -> f64 {
     [-1.0, 1.0][child >> axis & 1]
 }

@@ -14,7 +14,12 @@ use crate::index::tree::{Gatherer, Hit, NONE, Shell};
 impl<const K: usize> Shortlist<K> {
     /// The pruned shortlist of `frame`, unless more than `most` sites lie within its horizon. The
     /// frame's place may be off by the rounding of numbers as large as `magnitude`.
-    pub fn from_tree(index: &Index, frame: &Frame<K>, magnitude: f64, most: usize) -> Option<Self> {
+    pub(super) fn from_tree(
+        index: &Index,
+        frame: &Frame<K>,
+        magnitude: f64,
+        most: usize,
+    ) -> Option<Self> {
         let (tree, frame) = (&*index.tree, frame.embed());
         let radius = frame.radius + 16.0 * f64::EPSILON * magnitude;
         let mut hits = within_horizon(index, &frame.centre, radius, most)?;

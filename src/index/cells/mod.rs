@@ -5,7 +5,7 @@
 //! It answers only with a proven margin, and otherwise leaves the point to the tree.
 
 mod build;
-pub(super) mod chart;
+mod chart;
 pub(super) mod horizon;
 mod list;
 pub(super) mod shortlist;
