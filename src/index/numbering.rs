@@ -116,7 +116,12 @@ impl SortedIds {
         let Texts { joined, ends } = &self.texts;
         let whole_texts = ends.is_sorted() && ends.iter().all(|&end| joined.is_char_boundary(end));
         ensure_intact(whole_texts, "text ids")?;
-        ensure_intact((1..self.len()).all(|i| self.get(i - 1) < self.get(i)), "order of ids")
+        ensure_intact(
+            self.run_start.checked_add(i64::from(self.run_len.max(1) - 1)).is_some()
+                && (self.run_len.max(1) as usize..self.len())
+                    .all(|i| self.get(i - 1) < self.get(i)),
+            "order of ids",
+        )
     }
 }
 

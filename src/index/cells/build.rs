@@ -44,14 +44,7 @@ pub(super) fn build<const K: usize>(
     roots: Roots,
     interrupted: Interrupt,
 ) -> Result<Grid> {
-    let tree = &*index.tree;
-    let mut keys = vec![Vec::new(); roots.len()];
-    for slot in tree.occupied().filter(|&slot| tree.probability(slot) > 0.0) {
-        let point = std::array::from_fn(|axis| tree.coordinate(slot, axis.min(tree.axes() - 1)));
-        if let Some((root, at)) = roots.fix::<K>(point) {
-            keys[root].push(at.map(|x| (x >> 32) as u32));
-        }
-    }
+    let mut keys = keys::<K>(index, &roots);
     let horizon = usual_horizon(index);
     // Plots grow with the horizon, so that their shortlists overlap by a constant factor.
     let plot_sites = horizon.max(32) << K;
@@ -69,12 +62,7 @@ pub(super) fn build<const K: usize>(
             sites < JOB_SITES || std::mem::take(&mut sites) == 0
         })
         .collect();
-    let tree_search = (200 + 16 * horizon).min(3000) as f32;
-    let long = if K == 2 { 80 } else { MAX_CANDIDATES };
-    let costs = match tree.census().possible > CACHED_SITES {
-        false => Costs { tree_search, word: 0.0, byte: 0.001, short: 16, long },
-        true => Costs { tree_search: 2.5 * tree_search, word: 0.15, byte: 2.0, short: 48, long },
-    };
+    let costs = costs::<K>(index, horizon);
     let spare_bytes = BYTES_PER_SITE.saturating_sub(index.bytes() / index.len().max(1));
     let bytes_per_site = spare_bytes.max(LEAST_CELL_BYTES) * (K - 1);
     let threads = parallel::threads_for(jobs.len(), 1);
@@ -101,6 +89,26 @@ pub(super) fn build<const K: usize>(
     words.extend([0; OVERHANG]);
     let cells = nodes.iter().map(Node::leaves).sum();
     Ok(Grid { roots, voxels: trie::flatten::<K>(&nodes), words, cells })
+}
+
+/// For each root, where its sites with p > 0 lie.
+fn keys<const K: usize>(index: &Index, roots: &Roots) -> Vec<Vec<Key<K>>> {
+    let (tree, mut keys) = (&*index.tree, vec![Vec::new(); roots.len()]);
+    for slot in tree.occupied().filter(|&slot| tree.probability(slot) > 0.0) {
+        if let Some((root, at)) = roots.fix::<K>(index.position(slot)) {
+            keys[root].push(at.map(|x| (x >> 32) as u32));
+        }
+    }
+    keys
+}
+
+fn costs<const K: usize>(index: &Index, horizon: usize) -> Costs {
+    let tree_search = (200 + 16 * horizon).min(3000) as f32;
+    let long = if K == 2 { 80 } else { MAX_CANDIDATES };
+    match index.tree.census().possible > CACHED_SITES {
+        false => Costs { tree_search, word: 0.0, byte: 0.001, short: 16, long },
+        true => Costs { tree_search: 2.5 * tree_search, word: 0.15, byte: 3.0, short: 64, long },
+    }
 }
 
 /// How many sites matter at a point, as the median of a few.
