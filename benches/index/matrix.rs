@@ -137,16 +137,22 @@ fn measure(
             unreachable!()
         };
         let label = format!("{label} {place}");
-        let bytes = index.bytes() / index.len();
-        println!(
-            "| {label:36} | {top_1:6.1} | {:7.1} | {:6.2} | {top_10:6.0} | {:6.2} | {:6.0} | {bytes:4} |",
-            peer_1 / top_1,
-            plain / top_1,
-            peer_10 / top_10,
-            seconds * 1e9 / index.len() as f64,
-        );
         lines.push(Line { label, top_1, peer_1, plain, top_10, peer_10 });
     }
+    let both = |decimals: usize, value: fn(&Line) -> f64| {
+        let [.., among, far] = &lines[..] else { unreachable!() };
+        format!("{:.decimals$} / {:.decimals$}", value(among), value(far))
+    };
+    println!(
+        "| {label} | {} | {} | {} | {} | {} | {:.0} | {} |",
+        both(0, |line| line.top_1),
+        both(1, |line| line.peer_1 / line.top_1),
+        both(2, |line| line.plain / line.top_1),
+        both(0, |line| line.top_10),
+        both(2, |line| line.peer_10 / line.top_10),
+        seconds * 1e9 / index.len() as f64,
+        index.bytes() / index.len(),
+    );
 }
 
 /// Peers break ties in their own way, so their likelinesses are compared.
@@ -159,6 +165,7 @@ fn check(index: &Index, point: &[f64], k: usize, best: &Best) {
 }
 
 pub fn run(selection: &Selection) {
+    println!("Each pair is for points among the sites / far from them.\n");
     println!(
         "| workload | top 1, ns | x peer | x plain | top 10, ns | x peer | build, ns a site | bytes a site |"
     );
@@ -216,9 +223,11 @@ fn summarise(lines: &[Line]) {
     let usual = ["16k|1M", "even uniform among"];
     least("top 1 against the better peer", select(&[], top_1), 2.0);
     mean("top 1 against the better peer", select(&[], top_1), 5.0);
-    least("top 1 on mixed p", select(&["16k|1M", "mixed"], top_1), 30.0);
+    least("top 1 on mixed p", select(&["mixed"], top_1), 30.0);
     least("top 1 in 1D on uniform p", select(&["1D", usual[0], usual[1]], top_1), 8.0);
+    least("top 1 in 2D on uniform p", select(&["2D", usual[0], usual[1]], top_1), 2.0);
     least("top 1 against kiddo's nearest_one", select(&["2D|sphere", "among"], plain), 1.0);
+    mean("top 1 against kiddo's nearest_one", select(&["2D|sphere", "among"], plain), 1.0);
     least("top 1 in 1D against a binary search", select(&["1D"], plain), 3.0);
     least("top 10 against the better peer", select(&[], top_10), 1.0);
     mean("top 10 against the better peer", select(&[], top_10), 2.0);

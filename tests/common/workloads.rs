@@ -155,7 +155,16 @@ impl Workload {
     pub fn new(space: Space, layout: Layout, odds: Odds, n: usize, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let scatter = Scatter::new(space, layout, n, &mut rng);
-        let site = |id| Site { id, position: scatter.site(&mut rng), p: odds.draw(&mut rng) };
+        let site = |id: i64| {
+            let position = scatter.site(&mut rng);
+            // By count and not by chance, so that even a small mixed set has a strong site.
+            let p = match odds {
+                Odds::Mixed(one_in) if id % i64::from(one_in) == 1 => Odds::Mixed(1).draw(&mut rng),
+                Odds::Mixed(_) => Odds::Below(0.001).draw(&mut rng),
+                _ => odds.draw(&mut rng),
+            };
+            Site { id, position, p }
+        };
         let oracle =
             Oracle { sphere: space == Space::Sphere, sites: (1..=n as i64).map(site).collect() };
         Self { space, oracle, scatter, rng }
