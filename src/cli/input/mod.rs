@@ -83,7 +83,7 @@ impl Opened {
                 }
                 Box::new(file)
             };
-            let (start, bytes) = peek(Box::new(progress.wrap_read(bytes)))?;
+            let (start, bytes) = peek(Box::new(progress.wrap_read(bytes)), BLOCK)?;
             let is_database = start.starts_with(DATABASE) && progress.length().is_some();
             Ok(Self { path: path.to_owned(), bytes: (!is_database).then_some(bytes), progress })
         };
@@ -123,9 +123,9 @@ impl Opened {
 const DATABASE: &[u8] = b"SQLite format 3\0";
 
 fn read_bytes(bytes: Bytes, request: &Request) -> Result<Input> {
-    let (mut start, mut bytes) = peek(bytes)?;
+    let (mut start, mut bytes) = peek(bytes, BLOCK)?;
     if start.starts_with(b"\x1f\x8b") {
-        (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)))?;
+        (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)), BLOCK)?;
     }
     ensure!(!start.starts_with(DATABASE), "a database must be a plain file, not piped or gzipped");
     ensure!(
@@ -137,7 +137,7 @@ fn read_bytes(bytes: Bytes, request: &Request) -> Result<Input> {
         bytes.read_to_end(&mut workbook)?;
         return xlsx::read(workbook, request);
     }
-    let (start, text) = peek(text::decode(bytes, request.encoding))?;
+    let (start, text) = peek(text::decode(bytes, request.encoding)?, BLOCK)?;
     if start.trim_ascii_start().starts_with(b"{") {
         return features::read(text);
     }
@@ -151,15 +151,10 @@ fn is_chunk(rows: &Rows) -> bool {
     rows.len() >= CHUNK_ROWS || rows.bytes() >= CHUNK_BYTES
 }
 
-fn read_block(bytes: &mut Bytes) -> io::Result<Vec<u8>> {
-    let mut block = Vec::with_capacity(BLOCK);
-    bytes.take(BLOCK as u64).read_to_end(&mut block)?;
-    Ok(block)
-}
-
-/// A copy of the first block, and all of the bytes again.
-fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
-    let start = read_block(&mut bytes)?;
+/// A copy of the first `len` bytes, and all of the bytes again.
+fn peek(mut bytes: Bytes, len: usize) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(len as u64).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
