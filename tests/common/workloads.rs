@@ -37,9 +37,11 @@ pub enum Odds {
     Equal(f64),
     /// 0, 0.25, 0.5, 0.75 or 1, so that likelinesses tie exactly.
     Quarters,
+    /// From 0 to 1, but mostly high.
+    Likely,
 }
 
-pub const ODDS: [Odds; 10] = [
+pub const ODDS: [Odds; 11] = [
     Odds::Uniform,
     Odds::Binned,
     Odds::Below(0.1),
@@ -50,6 +52,7 @@ pub const ODDS: [Odds; 10] = [
     Odds::Equal(1e-7),
     Odds::Equal(1.0),
     Odds::Quarters,
+    Odds::Likely,
 ];
 
 impl Odds {
@@ -61,6 +64,7 @@ impl Odds {
             Odds::Mixed(one_in) if rng.u32(0..one_in) == 0 => 0.5 + 0.5 * rng.f64(),
             Odds::Mixed(_) => 0.001 * rng.f64(),
             Odds::Equal(p) => p,
+            Odds::Likely => rng.f64().cbrt(),
             Odds::Quarters => f64::from(rng.u32(0..=4)) / 4.0,
         }
     }

@@ -53,8 +53,19 @@ impl Roots {
         let extents = [0, 1, 2].map(extent);
         // The least side keeps it clear of rounding and its square of underflow.
         let sides = extents.map(|(low, high)| (high - low).max(1e-9 * high.abs()).max(1e-100));
-        let margin = if index.space == Space::Sphere { 1e-9 } else { 1.0 / 16.0 };
-        let side = sides.into_iter().fold(0.0, f64::max) * (1.0 + margin);
+        let widest = sides.into_iter().fold(0.0, f64::max);
+        let side = match index.space {
+            Space::Sphere => widest * (1.0 + 1e-9),
+            Space::Euclidean(axes) => {
+                // Halving changes a cell's sites fourfold or more, so the root is widened until some
+                // level has the number that suits lists best, were the sites spread evenly.
+                let best = if axes == 2 { 16.0 } else { 32.0 };
+                let filled: f64 = sides[..axes].iter().map(|side| side / widest).product();
+                let cells = (index.tree.census().possible as f64 / best / filled).clamp(1.0, 1e30);
+                let levels = libm::log2(cells) / axes as f64;
+                widest * libm::exp2((levels + 0.02).ceil() - levels)
+            }
+        };
         let corner = extents.map(|(low, high)| low.midpoint(high) - side / 2.0);
         Self { space: index.space, corner, scale: ONE / side }
     }

@@ -6,6 +6,9 @@ use super::buckets::Buckets;
 use crate::index::tree::{Tree, squared_distance};
 use crate::index::{pages, sort};
 
+/// About what a core's own cache holds.
+const CACHED_SITES: usize = 1 << 15;
+
 #[derive(Clone, Copy, Debug)]
 pub(in crate::index) struct LineSite {
     pub p: f64,
@@ -71,9 +74,11 @@ impl Sorted {
         let Self { xs, sites, .. } = self;
         let bucket = self.buckets.of(x);
         let (first, end) = (self.earlier[bucket] as usize, self.earlier[bucket + 1] as usize);
-        let nearby = first.saturating_sub(8)..xs.len().min(first + 10);
-        pages::prefetch(&xs[nearby.clone()]);
-        pages::prefetch(&sites[nearby]);
+        if xs.len() > CACHED_SITES {
+            let nearby = first.saturating_sub(10)..xs.len().min(first + 12);
+            pages::prefetch(&xs[nearby.clone()]);
+            pages::prefetch(&sites[nearby]);
+        }
         // Counting in a window of fixed length needs no branch.
         let passed = match xs.get(first..first + 4) {
             Some(window) if end <= first + 4 => window.iter().filter(|&&site| site < x).count(),

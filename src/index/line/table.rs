@@ -18,8 +18,6 @@ const CELLS_PER_SITE: usize = 8;
 const LEAST_CELLS: usize = 1 << 16;
 /// With this many, about one look-up in a hundred meets a bucket with several breaks.
 const BUCKETS_PER_BREAK: usize = 8;
-/// Past this many breaks the table outgrows the CPU's caches, and gets half the buckets.
-const CACHED_BREAKS: usize = 1 << 12;
 /// A relative difference that rounding a distance cannot hide.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 /// Shorter distances have no square.
@@ -125,11 +123,7 @@ impl Table {
     /// `range` is that of the sites.
     pub fn new(stretches: Stretches, range: [f64; 2]) -> Self {
         let Stretches { breaks, owners, blur, far, .. } = &stretches;
-        let buckets = Buckets::new(
-            breaks,
-            BUCKETS_PER_BREAK >> usize::from(breaks.len() > CACHED_BREAKS),
-            range,
-        );
+        let buckets = Buckets::new(breaks, BUCKETS_PER_BREAK, range);
         // A break counts in each bucket that its blur reaches.
         let ended = buckets.earlier(breaks.iter().map(|x| x + blur));
         let begun = buckets.earlier(breaks.iter().map(|x| x - blur));

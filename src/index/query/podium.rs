@@ -50,15 +50,20 @@ impl<'a, S: Simd> Podium<'a, S> {
         self.least = if least > self.least { least } else { self.least };
     }
 
+    /// Growing here keeps calls out of the loops that offer, so the keys stay in registers.
+    #[inline(always)]
+    pub fn make_room(&mut self, offers: usize) {
+        if self.found.len() < self.len + offers {
+            grow(self.found, self.len + offers);
+        }
+    }
+
     #[inline(always)]
     pub fn offer(&mut self, row: Row) {
         if row.likeliness < self.least {
             return;
         }
-        match self.found.get_mut(self.len) {
-            Some(place) => *place = row,
-            None => self.found.push(row),
-        }
+        self.found[self.len] = row;
         if self.k <= PLACES {
             let key = f64::from_bits(
                 row.likeliness.to_bits() & !PLACE_BITS | self.len as u64 & PLACE_BITS,
@@ -66,7 +71,9 @@ impl<'a, S: Simd> Podium<'a, S> {
             let [first, second] = self.keys;
             let ahead = [first.shift_elements_right::<1>(f64::INFINITY), first.slide::<7>(second)];
             self.keys = [first.max(ahead[0].min(key)), second.max(ahead[1].min(key))];
-            self.raise(f64::from_bits(self.keys[1][PLACES - 9].to_bits() & !PLACE_BITS));
+            self.raise(f64::from_bits(
+                self.keys[1].split().1.split().1.to_array()[0].to_bits() & !PLACE_BITS,
+            ));
         }
         self.len += 1;
     }
@@ -111,6 +118,11 @@ impl<'a, S: Simd> Podium<'a, S> {
             | self.keys[1].simd_ge(f64::MIN_POSITIVE).to_bitmask() << 8;
         normal.count_ones() as usize >= PLACES - self.k + places
     }
+}
+
+#[cold]
+fn grow(found: &mut Vec<Row>, len: usize) {
+    found.resize(len.next_power_of_two(), Row::default());
 }
 
 fn likeliest_first(a: &Row, b: &Row) -> std::cmp::Ordering {

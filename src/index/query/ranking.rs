@@ -11,7 +11,7 @@ use super::podium::Podium;
 use super::{Cursor, POSSIBLE, Plan, Row};
 use crate::index::absence::{Absence, Sweep};
 use crate::index::line::LineSite;
-use crate::index::tree::{Hit, NONE, Shell, Tree};
+use crate::index::tree::{Hit, NONE, Probe, Shell, Tree};
 use crate::index::{Cells, Index, tie};
 
 /// A leap costs about as much as sweeping this many sites of the tree,
@@ -22,6 +22,8 @@ const LEAP_COST_ON_LINE: usize = 200;
 const SHORT_SWEEP: usize = 8;
 /// and any search is, while cells and tree fit in the CPU's caches together.
 const CACHED_SITES: usize = 150_000;
+/// With a mean p this high, the nearest site settles enough top-1 queries to repay a second search.
+const LIKELY_MEAN: f64 = 0.6;
 
 impl Index {
     /// Whether the cells are the quicker way to the LNN when its distance and likeliness are wanted too.
@@ -56,7 +58,12 @@ impl Cursor {
 
     #[inline]
     pub(super) fn rank_by_search(&mut self, index: &Index) {
-        if dispatch!(index.tree.level, simd => self.find_likeliest(simd, index)) {
+        if self.page == 1
+            && let Some(row) = self.decisive_nearest(index)
+        {
+            self.rows.clear();
+            self.rows.push(row);
+        } else if dispatch!(index.tree.level, simd => self.find_likeliest(simd, index)) {
             self.settle_ties(index);
         }
         // What is below this was only kept to settle ties above it.
@@ -65,6 +72,20 @@ impl Cursor {
             let sure = self.rows.iter().rposition(|row| row.likeliness >= least);
             self.rows.truncate(sure.map_or(0, |last| last + 1));
         }
+    }
+
+    /// The nearest site, if its p alone makes it the LNN. It is tried where that is often so.
+    #[inline]
+    fn decisive_nearest(&self, index: &Index) -> Option<Row> {
+        let (tree, census) = (&*index.tree, index.tree.census());
+        if census.mass < LIKELY_MEAN * census.sites as f64 || matches!(index.cells, Cells::Line(_))
+        {
+            return None;
+        }
+        let Hit { squared, slot } =
+            index.probe(&self.point, self.plan.excluded).only_nearest(self.plan.limit)?;
+        let (p, number) = tree.site(slot);
+        (p >= decisive_p(tree)).then_some(Row { squared, slot, number, likeliness: p })
     }
 
     #[inline(never)]
@@ -97,23 +118,19 @@ impl Cursor {
             }
         } else {
             shell.wanted = first_sweep(tree, k);
-            // For the top 1, such a site shadows every farther one below its own likeliness.
-            shell.decisive_p =
-                if k == 1 { search.greatest_p / (1.0 + search.greatest_p) } else { f64::INFINITY };
+            shell.decisive_p = if k == 1 { decisive_p(tree) } else { f64::INFINITY };
         }
         let (mut leaps, mut leaping) = (0, false);
         loop {
             let reached = gatherer.gather(&probe, &shell);
-            for &Hit { squared, slot } in &gatherer.hits {
-                let (p, number) = tree.site(slot);
-                if leaping && !search.sweep.is_at(squared) {
-                    if p * search.sweep.absence.value() <= search.podium.bar() {
-                        continue;
-                    }
-                    search.sweep = Sweep::after(probe.absence_before(squared));
-                    leaps += 1;
+            search.podium.make_room(gatherer.hits.len());
+            if leaping {
+                leaps += search.leap_to(&gatherer.hits, &probe);
+            } else {
+                for &Hit { squared, slot } in &gatherer.hits {
+                    let (p, number) = tree.site(slot);
+                    search.meet(squared, slot, number, p);
                 }
-                search.meet(squared, slot, number, p);
             }
             search.podium.settle();
             if search.is_over() || reached >= plan.limit {
@@ -171,31 +188,56 @@ impl<S: Simd> Search<'_, S> {
     #[inline(always)]
     fn sweep_line<'s>(
         &mut self,
-        sites: impl Iterator<Item = (f64, &'s LineSite)>,
+        mut sites: impl Iterator<Item = (f64, &'s LineSite)>,
         plan: &Plan,
         most: usize,
     ) -> Option<f64> {
-        let (mut reached, mut pause) = (-1.0, 32);
-        for (swept, (squared, site)) in sites.enumerate() {
-            if squared != reached {
-                if squared > plan.limit || self.is_over() {
-                    return None;
-                }
-                if swept >= pause {
-                    if swept >= most {
-                        return Some(reached);
+        let (limit, excluded, mut swept, mut run) = (plan.limit, plan.excluded, 0, 32);
+        loop {
+            self.podium.make_room(run);
+            for _ in 0..run {
+                let (squared, site) = sites.next()?;
+                if !self.sweep.is_at(squared) {
+                    if squared > limit || self.is_over() {
+                        return None;
                     }
-                    self.podium.settle();
-                    pause = most.min(swept + swept / 2);
+                    if swept >= most {
+                        return Some(squared.next_down());
+                    }
                 }
-                reached = squared;
+                if site.slot != excluded {
+                    self.meet(squared, site.slot, site.number, site.p);
+                }
             }
-            if site.slot != plan.excluded {
-                self.meet(squared, site.slot, site.number, site.p);
-            }
+            self.podium.settle();
+            swept += run;
+            run = run.max(swept / 2);
         }
-        None
     }
+
+    /// Meets those of `hits` that may still beat the bar, and returns how many leaps that took.
+    #[inline(always)]
+    fn leap_to(&mut self, hits: &[Hit], probe: &Probe) -> usize {
+        let mut leaps = 0;
+        for &Hit { squared, slot } in hits {
+            let (p, number) = probe.tree.site(slot);
+            if !self.sweep.is_at(squared) {
+                if p * self.sweep.absence.value() <= self.podium.bar() {
+                    continue;
+                }
+                self.sweep = Sweep::after(probe.absence_before(squared));
+                leaps += 1;
+            }
+            self.meet(squared, slot, number, p);
+        }
+        leaps
+    }
+}
+
+/// A site with this p shadows every farther one to at most its own likeliness.
+#[inline(always)]
+fn decisive_p(tree: &Tree) -> f64 {
+    (tree.greatest_p() / (1.0 + tree.greatest_p())).max(POSSIBLE)
 }
 
 /// How many sites usually settle the first `k` rows. With probabilities spread evenly around a mean

@@ -11,7 +11,7 @@ use super::walk::{Probe, Search, Visitor};
 impl Probe<'_> {
     /// The nearest site within the squared distance `limit`, if there is exactly one.
     #[inline]
-    pub(super) fn only_nearest(&self, limit: f64) -> Option<Hit> {
+    pub fn only_nearest(&self, limit: f64) -> Option<Hit> {
         Some(self.search(Nearest(Hit { squared: limit, slot: NONE })))
             .filter(|hit| hit.slot != NONE)
     }
