@@ -23,7 +23,8 @@ static INDEXES: LazyLock<Vec<Vec<u8>>> = LazyLock::new(|| {
 fn index(space: Space, count: usize) -> Index {
     let mut sites = Sites::new(space).unwrap();
     for i in 0..count {
-        let position: Vec<f64> = (1..=space.dimensions()).map(|axis| (i * i * axis % 89) as f64).collect();
+        let position: Vec<f64> =
+            (1..=space.dimensions()).map(|axis| (i * i * axis % 89) as f64).collect();
         let text = format!("é{i}");
         let id = if i % 3 == 0 { Id::Text(&text) } else { Id::Integer(i as i64) };
         sites.push(id, &position, (i % 11) as f64 / 10.0).unwrap();
@@ -54,7 +55,10 @@ fn use_index(mut index: Index) {
         let point = vec![x; index.space().dimensions()];
         let best = index.lnn(&point).unwrap();
         for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
-            index.search(&point, &Query { order, excluding: best, ..Query::top(20) }).unwrap().for_each(drop);
+            index
+                .search(&point, &Query { order, excluding: best, ..Query::top(20) })
+                .unwrap()
+                .for_each(drop);
         }
         index.coverage(30.0, &point).unwrap();
         index.remove(4);

@@ -21,7 +21,10 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let create = format!("SELECT lnn_create('s'{})", ", ?".repeat(options.len()));
     match db.query_row(&create, params_from_iter(options), |_| Ok(())) {
         Ok(()) => {
-            db.execute_batch("PRAGMA trusted_schema = OFF; UPDATE s SET x = x; DELETE FROM s WHERE id = 1").unwrap();
+            db.execute_batch(
+                "PRAGMA trusted_schema = OFF; UPDATE s SET x = x; DELETE FROM s WHERE id = 1",
+            )
+            .unwrap();
             assert_eq!(text(&db, "SELECT lnn_check('main.' || name) FROM lnn_info"), "ok");
             assert_eq!(text(&db, "SELECT group_concat(name) FROM s"), "B");
         }
