@@ -39,7 +39,9 @@
 //! | one number | [`Index::likeliness`], [`Index::coverage`], [`Index::at_least`], [`Index::reach`], [`Index::expected_distance`] |
 //! | answers for a subset | [`Query::excluding`], [`Index::among`] |
 //! | the most likely Voronoi diagram | [`Index::intervals`] on a line; `Index::regions` in the plane and on the sphere |
-//! | an index that outlives the process | [`Index::to_bytes`], [`Index::from_bytes`] |
+//! | changes | [`Index::insert`], [`Index::remove`], then [`Index::with_cells`] for full speed |
+//! | a choice of [`Strategy`], or a build that can be interrupted | [`Index::build`] |
+//! | an index that outlives the process | [`Index::to_bytes`], [`Index::from_bytes`], and [`Index::fingerprint`] to match it with its sites |
 //!
 //! # With SQL
 //!
@@ -79,7 +81,7 @@ mod store;
 pub use index::Region;
 pub use index::{
     Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Neighbour, Neighbours, Order,
-    Query, Result, Sites, Space, Strategy, check_probability,
+    Query, Result, Sites, Space, Strategy,
 };
 #[cfg(feature = "sqlite")]
 pub use sql::register;

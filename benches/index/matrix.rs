@@ -1,7 +1,7 @@
 //! Top 1 and top 10 against the peers, over spaces, sizes, layouts, probabilities and query points.
 
 use std::hint::black_box;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use kiddo::SquaredEuclidean;
 use lnn::{Cursor, Index, Query, Space};
@@ -104,7 +104,8 @@ fn measure(
             let mut contenders = Vec::new();
             for ranker in peers.exact(k) {
                 let mut best = Best::new(k, greatest_p);
-                for i in 0..3 {
+                let start = Instant::now();
+                for i in (0..POINTS).take_while(|&i| i < 3 || start.elapsed() < ROUND / 4) {
                     ranker(point(i), &mut best);
                     check(&index, point(i), k, &best);
                 }

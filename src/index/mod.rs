@@ -46,8 +46,8 @@ pub use self::parallel::Interrupt;
 pub use self::query::{Cursor, Neighbour, Neighbours, Order, Query};
 pub use self::sites::Sites;
 use self::sites::{MAX_SITES, fingerprint};
-use self::space::Point;
-pub use self::space::{Space, check_probability};
+pub use self::space::Space;
+use self::space::{Point, check_probability};
 use self::tree::{NONE, Tree};
 
 /// Whether to precompute cells. No choice changes an answer.

@@ -133,7 +133,7 @@ impl Space {
 
 /// Checks that `p` is a probability, and clamps one that is within 1e-9 outside 0 to 1.
 #[inline]
-pub fn check_probability(p: f64) -> Result<f64> {
+pub(super) fn check_probability(p: f64) -> Result<f64> {
     match (-PROBABILITY_ROUNDING..=1.0 + PROBABILITY_ROUNDING).contains(&p) {
         true => Ok(p.clamp(0.0, 1.0) + 0.0),
         false => Err(Error::Probability(p)),

@@ -27,7 +27,11 @@ fn a_bad_site_is_refused_with_its_value_and_a_hint() {
 
 #[test]
 fn rounding_outside_the_range_of_probabilities_is_clamped() {
-    assert_eq!([1.0 + 1e-10, -1e-10].map(lnn::check_probability), [Ok(1.0), Ok(0.0)]);
+    let mut sites = Sites::new(Space::Euclidean(1)).unwrap();
+    sites.push(1, &[0.0], 1.0 + 1e-10).unwrap();
+    sites.push(2, &[0.0], -1e-10).unwrap();
+    let index = Index::new(sites).unwrap();
+    assert_eq!([index.probability(1), index.probability(2)], [Some(1.0), Some(0.0)]);
 }
 
 #[test]
