@@ -3,6 +3,9 @@
 //! The random tests are short by default. `LNN_STEPS` sets the length of the model test, and
 //! `LNN_FULL=1` gives the fault tests their full counts.
 
+// The extension's build has no SQLite of its own to test with. `LNN_EXTENSION` loads it into this one.
+#![cfg(not(feature = "extension"))]
+
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;

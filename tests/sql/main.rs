@@ -1,5 +1,8 @@
 //! The SQL interface on tables that do not change.
 
+// The extension's build has no SQLite of its own to test with. `LNN_EXTENSION` loads it into this one.
+#![cfg(not(feature = "extension"))]
+
 mod answers;
 mod arguments;
 mod cells;
