@@ -10,6 +10,7 @@ use super::arguments::{self, Point, count, number};
 use super::batch::Batch;
 use super::call::{self, Call, Function};
 use crate::dataset::{Error, Result, Session, View};
+use crate::store::host;
 
 pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
     call::register::<Lnn>(session)?;
@@ -106,7 +107,13 @@ impl Function for AtLeast {
             "lnn_at_least(name, m, radius, [partition,] point)",
             |view, [m, radius], point| {
                 if let (Some(m), Some(radius)) = (count(m, "m")?, number(radius, "radius")?) {
-                    call.output.real(view.index().at_least(m, radius, point)?);
+                    let interrupted = host::interruption(&call.session().db);
+                    call.output.real(view.index().at_least_until(
+                        m,
+                        radius,
+                        point,
+                        &interrupted,
+                    )?);
                 }
                 Ok(())
             },

@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 
 use super::{Borrowed, POSSIBLE};
 use crate::index::absence::{Absence, Sweep};
-use crate::index::error::{Result, check_chance, check_not_negative};
+use crate::index::error::{Error, Result, check_chance, check_not_negative};
 use crate::index::id::Id;
+use crate::index::parallel::Interrupt;
 use crate::index::space::Point;
 use crate::index::tree::{Hit, NONE, Shell};
 use crate::index::{Index, tie};
@@ -35,6 +36,17 @@ impl Index {
     /// For m > 1 it visits the sites in the ball until the answer is settled, with up to `m` steps
     /// for each.
     pub fn at_least(&self, m: usize, radius: f64, point: &[f64]) -> Result<f64> {
+        self.at_least_until(m, radius, point, &|| false)
+    }
+
+    /// The same, giving up soon after `interrupted` returns true: a large `m` can take seconds.
+    pub(crate) fn at_least_until(
+        &self,
+        m: usize,
+        radius: f64,
+        point: &[f64],
+        interrupted: Interrupt,
+    ) -> Result<f64> {
         let coverage = self.coverage(radius, point)?;
         match m {
             0 => return Ok(1.0),
@@ -44,8 +56,15 @@ impl Index {
         }
         let mut tally = Tally::new(m);
         let limit = self.space.squared_limit(radius);
-        self.outward(&self.space.embed(point)?, POSSIBLE, limit, |_, p| tally.add(p));
-        Ok(tally.chance())
+        let mut sites = 0usize;
+        let outcome = self.outward(&self.space.embed(point)?, POSSIBLE, limit, |_, p| {
+            sites += 1;
+            match sites.is_multiple_of(1024) && interrupted() {
+                true => ControlFlow::Break(Err(Error::Interrupted)),
+                false => tally.add(p).map_break(Ok),
+            }
+        });
+        outcome.transpose().map(|_| tally.chance())
     }
 
     /// The least radius around `point` whose coverage reaches `chance`, to within the tie window, or
@@ -161,5 +180,20 @@ impl Tally {
 
     fn chance(&self) -> f64 {
         (self.reached / Self::SCALE).min(1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::index::{Error, Index, Sites, Space};
+
+    #[test]
+    fn a_long_tally_can_be_interrupted() {
+        let mut sites = Sites::new(Space::Euclidean(1)).unwrap();
+        (0..4001).for_each(|id| sites.push(id, &[id as f64], 0.5).unwrap());
+        let index = Index::without_cells(sites).unwrap();
+        let majority = |stop: bool| index.at_least_until(2001, 1e9, &[0.0], &|| stop);
+        assert_eq!(majority(true), Err(Error::Interrupted));
+        assert!((majority(false).unwrap() - 0.5).abs() < 1e-12);
     }
 }
