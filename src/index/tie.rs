@@ -5,6 +5,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 const WINDOW: f64 = 1e-12;
+/// A closer site with this share of another's likeliness wins, with half the window left for rounding.
+pub(super) const SURE_TIE: f64 = (1.0 - WINDOW).midpoint(1.0);
 
 /// The least value that ties with `greatest`.
 #[inline(always)]

@@ -10,7 +10,7 @@ use super::list::{MAX_CANDIDATES, OVERHANG};
 use super::shortlist::Shortlist;
 use super::survey::{Costs, Key, MAX_DEPTH, Survey, share_out};
 use super::trie::{self, Node, Voxel};
-use super::{Grid, Roots};
+use super::{CACHED_SITES, Grid, Roots};
 use crate::index::error::Result;
 use crate::index::parallel::{self, Interrupt};
 use crate::index::{Index, pages};
@@ -24,8 +24,6 @@ const BYTES_PER_SITE: usize = 124;
 const LEAST_CELL_BYTES: usize = 72;
 /// Bounds the memory of a job, where tiny probabilities put the horizon far away.
 const LONGEST_LIST: usize = 400_000;
-/// Past this many sites the cells outgrow the CPU's caches, where fewer, longer lists are faster.
-const CACHED_SITES: usize = 150_000;
 
 struct Plot<'a, const K: usize> {
     frame: Frame<K>,

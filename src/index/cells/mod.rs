@@ -31,6 +31,8 @@ pub(super) type Verdict = u32;
 /// No site with p > 0 is closer than the winner, so its likeliness is its probability.
 pub(super) const UNSHADOWED: u32 = 1 << 31;
 
+/// Past this many sites the cells outgrow the CPU's caches, where fewer, longer lists are faster.
+pub(super) const CACHED_SITES: usize = 150_000;
 /// About what a core's own cache holds.
 const CACHED_WORDS: usize = 1 << 19;
 

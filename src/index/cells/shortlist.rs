@@ -294,7 +294,7 @@ impl<const K: usize> Shortlist<K> {
     /// A closer candidate wins a tie, so it may fall short by half the window, less the drift.
     #[inline(always)]
     fn leniency(&self) -> f64 {
-        tie::floor(1.0).midpoint(1.0) + 2.0 * self.drift
+        tie::SURE_TIE + 2.0 * self.drift
     }
 
     /// Compares a candidate with every site. Returns its least and greatest likeliness in the frame,

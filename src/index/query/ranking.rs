@@ -10,6 +10,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::podium::Podium;
 use super::{Cursor, POSSIBLE, Plan, Row};
 use crate::index::absence::{Absence, Sweep};
+use crate::index::cells::CACHED_SITES;
 use crate::index::line::LineSite;
 use crate::index::tree::{Hit, NONE, Probe, Shell, Tree};
 use crate::index::{Cells, Index, tie};
@@ -18,10 +19,9 @@ use crate::index::{Cells, Index, tie};
 const LEAP_COST: f64 = 40.0;
 /// or this many of a line.
 const LEAP_COST_ON_LINE: usize = 200;
-/// A search that usually sweeps more sites is slower than a cell and a product over a ball,
+/// A search that usually sweeps more sites is slower than a cell and a product over a ball. So is
+/// any search, while the cells fit in the CPU's caches.
 const SHORT_SWEEP: usize = 8;
-/// and any search is, while cells and tree fit in the CPU's caches together.
-const CACHED_SITES: usize = 150_000;
 /// With a mean p this high, the nearest site settles enough top-1 queries to repay a second search.
 const LIKELY_MEAN: f64 = 0.6;
 
@@ -180,8 +180,7 @@ impl<S: Simd> Search<'_, S> {
     /// fraction of the tie window, which a closer site wins anyway.
     #[inline(always)]
     fn is_over(&self) -> bool {
-        self.sweep.absence.value() * self.greatest_p * tie::floor(1.0).midpoint(1.0)
-            <= self.podium.bar()
+        self.sweep.absence.value() * self.greatest_p * tie::SURE_TIE <= self.podium.bar()
     }
 
     /// Sweeps about `most` sites of a line. Returns where it stopped, unless the search is over.
