@@ -70,6 +70,8 @@ mod cache;
 #[doc(hidden)]
 pub mod cli;
 #[cfg(feature = "sqlite")]
+mod crs;
+#[cfg(feature = "sqlite")]
 mod dataset;
 mod index;
 #[cfg(feature = "sqlite")]
