@@ -29,6 +29,13 @@ pub fn in_memory() -> Result<Connection> {
     Ok(connection)
 }
 
+/// The names of the datasets, of which there must be some.
+pub fn datasets(connection: &Connection, path: &Path) -> Result<Vec<String>> {
+    let names = crate::dataset::names(connection)?;
+    ensure!(!names.is_empty(), "{} has no datasets; see lnn create --help", path.display());
+    Ok(names)
+}
+
 fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connect = || -> Result<Connection> {
         let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;

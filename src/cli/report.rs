@@ -8,7 +8,6 @@ use std::time::Duration;
 use anyhow::anyhow;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use super::output::printable;
 use crate::dataset::{self, Built, Stage};
 use crate::store::request::KEYS;
 
@@ -20,6 +19,17 @@ pub struct Usage(pub String);
 /// Writes a line to standard error, if anyone is still reading it.
 pub fn note(message: impl Display) {
     let _ = writeln!(io::stderr(), "lnn: {}", printable(&message.to_string()));
+}
+
+/// Text with its control characters spelled out, so that it cannot steer a terminal.
+pub fn printable(text: &str) -> String {
+    let spelled = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    text.chars().map(spelled).collect()
+}
+
+/// A reader such as `head` may leave early, which is no failure.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Reports why a command failed.

@@ -1,15 +1,41 @@
 //! A command's SOURCE, which is a database or a site file, and the set of sites chosen in it.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, bail};
+use clap::Args;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension};
 
-use super::args::{Selection, Source};
+use super::database;
+use super::flags::{Numbers, numbers};
+use super::import::{self, SiteFlags};
 use super::input::Opened;
 use super::report::{self, Progress, Usage};
-use super::{database, import};
-use crate::Index;
 use crate::dataset::{self, Definition, quote};
+use crate::{Index, Region, Space};
+
+#[derive(Args)]
+pub struct Source {
+    /// A database, or a site file to read into memory; - is standard input
+    #[arg(value_name = "SOURCE")]
+    pub path: PathBuf,
+    /// The dataset, where a database has several
+    #[arg(long)]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub sites: SiteFlags,
+}
+
+/// One set of sites: a dataset, or one partition of it.
+#[derive(Args)]
+pub struct Selection {
+    /// The partition, in a partitioned dataset
+    #[arg(long = "in", value_name = "PARTITION", id = "within", allow_negative_numbers = true)]
+    pub partition: Option<String>,
+    #[command(flatten)]
+    pub source: Source,
+}
 
 /// What a command will do with its source.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,6 +104,11 @@ impl Chosen {
         let index = dataset::index(&connection, &name, partition.as_ref().map(ValueRef::from))?;
         Ok(Self { connection, definition, partition, index })
     }
+
+    pub fn regions(&self, bbox: Option<[f64; 4]>) -> Result<Vec<Region<'_>>> {
+        let _progress = Progress::spinner("computing the diagram");
+        Ok(self.index.regions(bbox, &|| false)?)
+    }
 }
 
 /// The stored value that `typed` stands for. A flag is always text, which a column without a type
@@ -92,9 +123,44 @@ fn partition(connection: &Connection, table: &str, column: &str, typed: &str) ->
     Ok(stored.unwrap_or_else(|| typed.to_owned().into()))
 }
 
-/// The names that a coordinate column can have without a flag to say so.
-pub fn default_coordinate_names() -> Vec<String> {
-    let names =
-        dataset::LONGITUDE_NAMES.iter().chain(dataset::LATITUDE_NAMES).chain(&["x", "y", "z"]);
-    names.map(|&name| name.to_owned()).collect()
+/// The sites of a diagram, and the part of it to take.
+#[derive(Args)]
+pub struct Diagram {
+    /// The part to take; LO,HI in one dimension [default: around the sites]
+    #[arg(long, value_name = "W,S,E,N", allow_hyphen_values = true, value_parser = numbers)]
+    pub bbox: Option<Numbers>,
+    #[command(flatten)]
+    pub dataset: Selection,
+}
+
+impl Diagram {
+    pub fn bbox(&self) -> Option<&[f64]> {
+        self.bbox.as_ref().map(|bbox| bbox.0.as_slice())
+    }
+
+    /// Opens the sites, and checks the flags against them.
+    pub fn open(&self, destination: Option<&Path>) -> Result<Chosen> {
+        let destination = destination.and_then(|path| path.canonicalize().ok());
+        if destination.is_some() && destination == self.dataset.source.path.canonicalize().ok() {
+            bail!(Usage("-o would overwrite the source".into()));
+        }
+        let chosen = Chosen::open(&self.dataset, Purpose::FewQueries)?;
+        let space = chosen.index.space();
+        let expected = match (space.dimensions(), self.bbox()) {
+            (dimensions @ 3.., _) => {
+                bail!("a diagram needs 1 or 2 dimensions, but the sites have {dimensions}")
+            }
+            (_, None) => return Ok(chosen),
+            (1, Some([lo, hi])) if lo < hi => return Ok(chosen),
+            (1, _) => "LO,HI, with LO below HI",
+            // On the sphere, a box whose west is the greater crosses the antimeridian.
+            (_, Some([w, s, e, n])) if s < n && (w < e || w > e && space == Space::Sphere) => {
+                let corners = space.check(&[*w, *s]).and(space.check(&[*e, *n]));
+                corners.map_err(|error| Usage(format!("--bbox: {error}")))?;
+                return Ok(chosen);
+            }
+            _ => "WEST,SOUTH,EAST,NORTH, with WEST below EAST and SOUTH below NORTH",
+        };
+        bail!(Usage(format!("expected --bbox to be {expected}")))
+    }
 }

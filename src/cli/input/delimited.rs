@@ -7,12 +7,15 @@ use anyhow::{Context, Result, bail, ensure};
 use csv_core::ReadRecordResult;
 use csv_nose::{Quote, Sniffer};
 
-use super::{BLOCK, Bytes, MAX_COLUMNS, Request, Rows, header};
+use super::bytes::{BLOCK, Bytes};
+use super::header;
+use super::reader::{Input, Request};
+use super::rows::{Cell, MAX_COLUMNS, Rows};
 
 const MAX_ROW_BYTES: usize = 1 << 20;
 const SNIFFED_LINES: usize = 50;
 
-pub struct Delimited {
+struct Delimited {
     text: BufReader<Bytes>,
     parser: csv_core::Reader,
     delimiter: char,
@@ -22,27 +25,26 @@ pub struct Delimited {
     line: u64,
 }
 
+/// `start` is a copy of the beginning of `text`.
+pub fn read(text: Bytes, start: &[u8], request: &Request) -> Result<Input> {
+    let delimiter = request.delimiter.or_else(|| sniff(start, &request.wanted)).unwrap_or(b',');
+    let mut stream = Delimited {
+        // With a line end after the last row, only an open quote can reach the end of the text.
+        text: BufReader::with_capacity(BLOCK, Box::new(text.chain(&b"\n"[..]))),
+        parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
+        delimiter: delimiter.into(),
+        record: vec![0; MAX_ROW_BYTES],
+        ends: vec![0; MAX_COLUMNS],
+        line: 0,
+    };
+    let mut rows = Rows::default();
+    while rows.len() < header::SEARCHED_ROWS && stream.read_row(&mut rows)? {}
+    let mut input = Input::below_header(rows, "line", request)?;
+    input.stream = Some(Box::new(move |rows| stream.read_row(rows)));
+    Ok(input)
+}
+
 impl Delimited {
-    /// `start` is a copy of the beginning of `text`.
-    pub fn new(text: Bytes, start: &[u8], request: &Request) -> Self {
-        let delimiter = request.delimiter.or_else(|| sniff(start, &request.wanted)).unwrap_or(b',');
-        Self {
-            // With a line end after the last row, only an open quote can reach the end of the text.
-            text: BufReader::with_capacity(BLOCK, Box::new(text.chain(&b"\n"[..]))),
-            parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
-            delimiter: delimiter.into(),
-            record: vec![0; MAX_ROW_BYTES],
-            ends: vec![0; MAX_COLUMNS],
-            line: 0,
-        }
-    }
-
-    /// Adds rows until `enough` holds or the text ends.
-    pub fn read(&mut self, rows: &mut Rows, enough: impl Fn(&Rows) -> bool) -> Result<()> {
-        while !enough(rows) && self.read_row(rows)? {}
-        Ok(())
-    }
-
     fn read_row(&mut self, rows: &mut Rows) -> Result<bool> {
         let (mut bytes, mut fields) = (0, 0);
         let next = self.line + 1;
@@ -84,10 +86,11 @@ impl Delimited {
         let cells =
             ends.iter().scan(0, |start, &end| Some(&record[*start..end]).inspect(|_| *start = end));
         if cells.clone().any(opens_quote) {
-            rows.push(line, requote(cells, self.delimiter));
+            requote(cells, self.delimiter).iter().for_each(|field| rows.push(Cell::Raw(field)));
         } else {
-            rows.push_joined(line, record, ends);
+            rows.push_joined(record, ends);
         }
+        rows.end_row(line);
         Ok(true)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Rows;
+use super::rows::{Cell, Rows};
 
 /// How far down a header is looked for.
 pub const SEARCHED_ROWS: usize = 100;
@@ -14,8 +14,12 @@ pub const SEARCHED_ROWS: usize = 100;
 /// it is the fullest row, so that an error can list the columns.
 pub fn find(rows: &Rows, wanted: &[String]) -> Option<(usize, usize)> {
     let candidates = (0..rows.len().min(SEARCHED_ROWS)).rev();
-    let names =
-        |row| wanted.iter().filter(move |name| rows.row(row).any(|c| same(c, name))).count();
+    let names = |row| {
+        wanted
+            .iter()
+            .filter(move |name| rows.row(row).filter_map(Cell::text).any(|c| same(c, name)))
+            .count()
+    };
     let filled = |row| rows.row(row).filter(|cell| !cell.is_empty()).count();
     let best = candidates.max_by_key(|&row| match names(row) {
         0 => (0, filled(row)),
@@ -27,7 +31,11 @@ pub fn find(rows: &Rows, wanted: &[String]) -> Option<(usize, usize)> {
 /// Takes the header, and all above it, off `rows`.
 pub fn take(rows: &mut Rows, wanted: &[String]) -> Result<Vec<String>> {
     let Some((header, _)) = find(rows, wanted) else { bail!("it is empty") };
-    let mut names: Vec<String> = rows.row(header).map(str::to_owned).collect();
+    let name = |cell: Cell| match cell {
+        Cell::Empty => String::new(),
+        _ => cell.text().map_or_else(|| cell.to_string(), str::to_owned),
+    };
+    let mut names: Vec<String> = rows.row(header).map(name).collect();
     ensure!(
         !names.iter().any(|name| name.contains('\0')),
         "it is not text in a known encoding; name its --encoding, such as utf-16le"

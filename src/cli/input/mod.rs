@@ -1,64 +1,27 @@
 //! Files of sites or points, as people save them. Every format, told by its content, becomes one
-//! thing: named columns over rows of text.
+//! thing: an [`Input`], which is named columns over rows of cells.
 
+mod bytes;
 mod delimited;
-mod features;
+mod geojson;
 mod header;
-mod layer;
+mod reader;
 mod rows;
-mod text;
+mod sqlite;
 mod xlsx;
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::Encoding;
+use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
-use self::delimited::Delimited;
+use self::bytes::{BLOCK, Bytes, peek};
 pub use self::header::{mentions, same};
-pub use self::rows::Rows;
-use super::report::unknown;
-use crate::dataset::Coordinates;
-
-/// SQLite's limit for a table.
-const MAX_COLUMNS: usize = 2000;
-const BLOCK: usize = 1 << 16;
-const CHUNK_ROWS: usize = 1 << 15;
-const CHUNK_BYTES: usize = 1 << 22;
-
-type Bytes = Box<dyn Read + Send>;
-
-/// What to look for in a file, and what the user has said about it.
-#[derive(Default)]
-pub struct Request {
-    /// Names by which the header is known.
-    pub wanted: Vec<String>,
-    /// The sheet of a workbook or the table of a database.
-    pub layer: Option<String>,
-    /// The flag that sets `layer`.
-    pub layer_flag: &'static str,
-    pub geometry: Option<String>,
-    pub encoding: Option<&'static Encoding>,
-    pub delimiter: Option<u8>,
-}
-
-impl Request {
-    fn choose_layer<'a>(&self, kind: &str, names: &'a [String]) -> Result<&'a str> {
-        match (&self.layer, names) {
-            (Some(asked), _) => match names.iter().find(|name| same(name, asked)) {
-                Some(name) => Ok(name),
-                None => Err(unknown(kind, asked, names)),
-            },
-            (None, [only]) => Ok(only),
-            (None, []) => bail!("it has no {kind}"),
-            (None, _) => bail!("choose a {kind} with {}: {}", self.layer_flag, names.join(", ")),
-        }
-    }
-}
+pub use self::reader::{Input, Request};
+pub use self::rows::{Cell, Rows};
 
 /// A file, or standard input, whose first bytes have been seen.
 pub struct Opened {
@@ -110,12 +73,11 @@ impl Opened {
         let name = if is_stdin { "standard input".into() } else { self.path.display().to_string() };
         let mut input = match self.bytes {
             Some(bytes) => read_bytes(bytes, request),
-            None => layer::read(&self.path, request),
+            None => sqlite::read(&self.path, request),
         }
         .context(name.clone())?;
         header::distinguish(&mut input.columns, &request.wanted).context(name.clone())?;
-        input.is_text.resize(input.columns.len(), false);
-        input.name = name;
+        (input.name, input.progress) = (name, self.progress);
         Ok(input)
     }
 }
@@ -137,112 +99,9 @@ fn read_bytes(bytes: Bytes, request: &Request) -> Result<Input> {
         bytes.read_to_end(&mut workbook)?;
         return xlsx::read(workbook, request);
     }
-    let (start, text) = peek(text::decode(bytes, request.encoding)?, BLOCK)?;
+    let (start, text) = peek(bytes::decode(bytes, request.encoding)?, BLOCK)?;
     if start.trim_ascii_start().starts_with(b"{") {
-        return features::read(text);
+        return geojson::read(text);
     }
-    let mut stream = Delimited::new(text, &start, request);
-    let mut rows = Rows::default();
-    stream.read(&mut rows, is_chunk)?;
-    Ok(Input { stream: Some(stream), ..Input::below_header(rows, "line", request)? })
-}
-
-fn is_chunk(rows: &Rows) -> bool {
-    rows.len() >= CHUNK_ROWS || rows.bytes() >= CHUNK_BYTES
-}
-
-/// A copy of the first `len` bytes, and all of the bytes again.
-fn peek(mut bytes: Bytes, len: usize) -> io::Result<(Vec<u8>, Bytes)> {
-    let mut start = Vec::new();
-    bytes.by_ref().take(len as u64).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
-}
-
-/// The columns of a file, and its rows still to be taken.
-pub struct Input {
-    /// What messages call the file.
-    pub name: String,
-    /// What messages call a row: a line, row or feature.
-    pub unit: &'static str,
-    pub columns: Vec<String>,
-    /// For each column, whether the format says that it is text, whatever it looks like.
-    pub is_text: Vec<bool>,
-    /// The columns that were made from a geometry.
-    pub position: Option<Coordinates>,
-    /// The column that the format calls its primary key.
-    pub key: Option<usize>,
-    rows: Rows,
-    stream: Option<Delimited>,
-}
-
-impl Input {
-    fn new(columns: Vec<String>, rows: Rows, unit: &'static str) -> Self {
-        let (name, is_text) = Default::default();
-        Self { name, unit, columns, is_text, position: None, key: None, rows, stream: None }
-    }
-
-    fn below_header(mut rows: Rows, unit: &'static str, request: &Request) -> Result<Self> {
-        Ok(Self::new(header::take(&mut rows, &request.wanted)?, rows, unit))
-    }
-
-    /// Names the two cells at the end of each row, which hold its geometry's coordinates.
-    fn add_position_columns(&mut self, geographic: bool) {
-        let mut names = if geographic { ["lon", "lat"] } else { ["x", "y"] }.map(str::to_owned);
-        if names.iter().any(|name| self.column(name).is_some()) {
-            names = names.map(|name| format!("geometry_{name}"));
-        }
-        self.columns.extend(names.clone());
-        self.position = Some(match geographic {
-            true => Coordinates::Geographic(names),
-            false => Coordinates::Euclidean(names.into()),
-        });
-    }
-
-    pub fn column(&self, name: &str) -> Option<usize> {
-        self.columns.iter().position(|column| same(column, name))
-    }
-
-    /// How messages name a row.
-    pub fn place(&self, rows: &Rows, row: usize) -> String {
-        format!("{}: {} {}", self.name, self.unit, rows.line(row))
-    }
-
-    /// How messages name a cell.
-    pub fn place_of_cell(&self, rows: &Rows, row: usize, column: usize) -> String {
-        format!("{}, column {}", self.place(rows, row), self.columns[column])
-    }
-
-    /// The next rows, or none at the end. Delimited text comes in chunks of bounded size.
-    pub fn take_chunk(&mut self) -> Result<Rows> {
-        let rows = self.take(is_chunk)?;
-        self.rows = Rows::with_room_of(&rows);
-        Ok(rows)
-    }
-
-    pub fn take_all(&mut self) -> Result<Rows> {
-        self.take(|_| false)
-    }
-
-    fn take(&mut self, enough: impl Fn(&Rows) -> bool) -> Result<Rows> {
-        let mut rows = std::mem::take(&mut self.rows);
-        if let Some(stream) = &mut self.stream {
-            stream.read(&mut rows, enough).with_context(|| self.name.clone())?;
-        }
-        (0..rows.len()).try_for_each(|row| self.check_width(&rows, row))?;
-        Ok(rows)
-    }
-
-    /// A field too many or too few would shift values into the wrong columns.
-    fn check_width(&self, rows: &Rows, row: usize) -> Result<()> {
-        let (found, expected) = (rows.width(row), self.columns.len());
-        let is_short = self.stream.is_some() && found < expected;
-        let is_long = (expected..found).any(|column| !rows.cell(row, column).is_empty());
-        ensure!(
-            !is_short && !is_long,
-            "{}: the header has {expected} fields, but this row has {found}: {:.200}",
-            self.place(rows, row),
-            format!("{:?}", rows.row(row).collect::<Vec<_>>())
-        );
-        Ok(())
-    }
+    delimited::read(text, &start, request)
 }

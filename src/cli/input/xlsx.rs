@@ -5,7 +5,9 @@ use std::io::Cursor;
 use anyhow::{Result, ensure};
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::{Input, MAX_COLUMNS, Request, Rows, header};
+use super::header;
+use super::reader::{Input, Request};
+use super::rows::{Cell, MAX_COLUMNS, Rows};
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
@@ -33,38 +35,42 @@ pub fn read(bytes: Vec<u8>, request: &Request) -> Result<Input> {
 /// Reads cell by cell: a dense range would be huge for one stray cell in a far corner.
 fn read_sheet(workbook: &mut Workbook, name: &str, limit: usize) -> Result<Rows> {
     let mut reader = workbook.worksheet_cells_reader(name)?;
-    let (mut rows, mut cells, mut line) = (Rows::default(), Vec::new(), 0);
+    let (mut rows, mut width, mut line) = (Rows::default(), 0, 0);
     while let Some(cell) = reader.next_cell()?.filter(|_| rows.len() < limit) {
         let (row, column) = cell.get_position();
         if u64::from(row) + 1 != line {
-            rows.push(line, cells.drain(..));
-            line = u64::from(row) + 1;
+            rows.end_row(line);
+            (line, width) = (u64::from(row) + 1, 0);
         }
-        let (column, text) = (column as usize, text(cell.get_value()));
-        if !text.is_empty() {
-            ensure!(column < MAX_COLUMNS, "row {line} is over the limit of {MAX_COLUMNS} columns");
-            cells.resize(cells.len().max(column + 1), String::new());
-            cells[column] = text;
+        if *cell.get_value() != DataRef::Empty {
+            ensure!(
+                column < MAX_COLUMNS as u32,
+                "row {line} is over the limit of {MAX_COLUMNS} columns"
+            );
+            (width..column).for_each(|_| rows.push(Cell::Empty));
+            push(&mut rows, cell.get_value());
+            width = column + 1;
         }
     }
-    rows.push(line, cells);
+    rows.end_row(line);
     rows.drop_margin();
     Ok(rows)
 }
 
-fn text(value: &DataRef) -> String {
-    match value {
-        DataRef::Empty => String::new(),
-        DataRef::Int(number) => number.to_string(),
-        DataRef::Float(number) if number.fract() == 0.0 => number.to_string(),
-        DataRef::Float(number) => zmij::Buffer::new().format(*number).to_owned(),
-        DataRef::Bool(truth) => u8::from(*truth).to_string(),
-        DataRef::SharedString(text) => (*text).to_owned(),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            text.clone()
+fn push(rows: &mut Rows, value: &DataRef) {
+    match *value {
+        DataRef::Empty => rows.push(Cell::Empty),
+        DataRef::Int(number) => rows.push(Cell::Integer(number)),
+        DataRef::Float(real) if real as i64 as f64 == real => rows.push(Cell::Integer(real as i64)),
+        DataRef::Float(real) => rows.push(Cell::Real(real)),
+        DataRef::Bool(truth) => rows.push(Cell::Integer(truth.into())),
+        DataRef::SharedString(text) => rows.push(Cell::Raw(text)),
+        DataRef::String(ref text) => rows.push(Cell::Raw(text)),
+        DataRef::DateTimeIso(ref text) | DataRef::DurationIso(ref text) => {
+            rows.push(Cell::Text(text))
         }
-        DataRef::DateTime(moment) => iso_8601(moment),
-        DataRef::Error(error) => error.to_string(),
+        DataRef::DateTime(ref moment) => rows.push(Cell::Text(&iso_8601(moment))),
+        DataRef::Error(ref error) => rows.push(Cell::Text(&error.to_string())),
     }
 }
 

@@ -5,10 +5,9 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
 use super::columns::{Columns, Uses};
-
-use super::input::{Input, Rows, same};
-use super::report::Progress;
 use super::values::Kind;
+use crate::cli::input::{Input, Rows, same};
+use crate::cli::report::Progress;
 use crate::dataset::quote;
 use crate::store::catalogue::find_table;
 use crate::store::value::Affinity;
@@ -68,7 +67,7 @@ impl Transfer<'_> {
             let keeps_text = table.comparison(self.connection, name)?.affinity != Affinity::Numeric;
             if let Some(row) = self.columns.first_numeric_label(column).filter(|_| !keeps_text) {
                 bail!(
-                    "{}: {:?} would not stay as typed in the table's numeric column",
+                    "{}: {} would not stay as typed in the table's numeric column",
                     self.input.place_of_cell(self.rows, row, column),
                     self.rows.cell(row, column)
                 );
@@ -105,8 +104,8 @@ impl Transfer<'_> {
         let used = cells.filter(|(name, _)| is_id(name) || self.uses.quantity(name).is_some());
         let used: Vec<String> = used
             .map(|(name, cell)| match self.uses.percent_hint(name, cell) {
-                Some(hint) => format!("{name} {cell:?}: {hint}"),
-                None => format!("{name} {cell:?}"),
+                Some(hint) => format!("{name} {cell}: {hint}"),
+                None => format!("{name} {cell}"),
             })
             .collect();
         format!("{} ({})", self.input.place(self.rows, row), used.join(", "))

@@ -8,8 +8,8 @@ use svg::node::element::Group;
 
 use super::canvas::{Axis, BOTTOM, Canvas, Outline, Panel, TOP};
 use super::colours::{self, Owners};
-use super::{Scene, Site, coverage, marks};
-use crate::cli::cells;
+use super::scene::{Scene, Site};
+use super::{coverage, marks};
 use crate::{Region, Space};
 
 const LARGEST: [f64; 2] = [900.0, 820.0];
@@ -48,7 +48,7 @@ pub fn draw(scene: &Scene) -> Result<String> {
         }
         None => {
             let (content, owners) =
-                regions(&cells::regions(index, Some(bbox))?, &view, marks.spacing());
+                regions(&scene.chosen.regions(Some(bbox))?, &view, marks.spacing());
             (content, Some(owners))
         }
     };

@@ -1,16 +1,25 @@
 //! Bytes as UTF-8 text: `chardetng` names the encoding and `encoding_rs` decodes it.
 
-use std::io;
+use std::io::{self, Cursor, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{BLOCK, Bytes, peek};
 use crate::cli::report::note;
 
+pub type Bytes = Box<dyn Read + Send>;
+
+pub const BLOCK: usize = 1 << 16;
 /// How far into a file its first character beyond ASCII is looked for.
 const JUDGED_BYTES: usize = 8 << 20;
+
+/// A copy of the first `len` bytes, and all of the bytes again.
+pub fn peek(mut bytes: Bytes, len: usize) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(len as u64).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
 
 /// Decodes `bytes` from `named`, or else from the encoding that they appear to have.
 pub fn decode(bytes: Bytes, named: Option<&'static Encoding>) -> io::Result<Bytes> {

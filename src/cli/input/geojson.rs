@@ -1,13 +1,14 @@
 //! GeoJSON points, through `geojson`: a column for each property, then the coordinates.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 use geojson::feature::Id;
 use geojson::{Feature, GeoJson, GeometryValue, JsonObject, JsonValue};
 
-use super::{Bytes, Input, MAX_COLUMNS, Rows};
+use super::rows::{Cell, MAX_COLUMNS, Rows};
+use super::{bytes::Bytes, header::same, reader::Input};
 
 /// Reads one GeoJSON object, or a sequence of them.
 pub fn read(mut text: Bytes) -> Result<Input> {
@@ -25,12 +26,11 @@ pub fn read(mut text: Bytes) -> Result<Input> {
         }
     }
 
-    let (mut names, mut columns) = (Vec::new(), HashMap::new());
+    let (mut names, mut columns) = (Vec::new(), HashSet::new());
     for feature in &mut features {
         move_id_to_properties(feature);
         for (name, _) in feature.properties_iter() {
-            if !columns.contains_key(name) {
-                columns.insert(name.clone(), names.len());
+            if columns.insert(name.clone()) {
                 names.push(name.clone());
             }
         }
@@ -38,25 +38,25 @@ pub fn read(mut text: Bytes) -> Result<Input> {
     }
 
     let mut rows = Rows::default();
-    let mut is_text = vec![false; names.len()];
     for (feature, number) in features.iter().zip(1..) {
-        let mut cells = vec![String::new(); names.len()];
-        for (name, value) in feature.properties_iter() {
-            let column = columns[name];
-            is_text[column] |= value.is_string();
-            cells[column] = match value {
-                JsonValue::Null => continue,
-                JsonValue::Bool(truth) => u8::from(*truth).to_string(),
-                JsonValue::String(text) => text.clone(),
-                other => other.to_string(),
-            };
+        for name in &names {
+            match feature.property(name).unwrap_or(&JsonValue::Null) {
+                JsonValue::Null => rows.push(Cell::Empty),
+                JsonValue::Bool(truth) => rows.push(Cell::Integer(i64::from(*truth))),
+                JsonValue::String(text) => rows.push(Cell::Text(text)),
+                JsonValue::Number(n) if n.is_i64() => {
+                    rows.push(n.as_i64().map_or(Cell::Empty, Cell::Integer))
+                }
+                JsonValue::Number(n) if n.is_f64() => {
+                    rows.push(n.as_f64().map_or(Cell::Empty, Cell::Real))
+                }
+                other => rows.push(Cell::Text(&other.to_string())),
+            }
         }
-        let position = position(feature).with_context(|| format!("feature {number}"))?;
-        cells.extend(position.iter().map(f64::to_string));
-        rows.push(number, cells);
+        rows.push_position(position(feature).with_context(|| format!("feature {number}"))?);
+        rows.end_row(number);
     }
     let mut input = Input::new(names, rows, "feature");
-    input.is_text = is_text;
     input.add_position_columns(geographic);
     Ok(input)
 }
@@ -72,7 +72,7 @@ fn is_projected(members: &JsonObject) -> bool {
 fn move_id_to_properties(feature: &mut Feature) {
     let Some(id) = feature.id.take() else { return };
     let properties = feature.properties.get_or_insert_default();
-    if !properties.keys().any(|name| super::same(name, "id")) {
+    if !properties.keys().any(|name| same(name, "id")) {
         let id = match id {
             Id::String(text) => text.into(),
             Id::Number(number) => number.into(),
@@ -82,14 +82,14 @@ fn move_id_to_properties(feature: &mut Feature) {
 }
 
 /// The first two coordinates of a feature's point, or none if it has no geometry.
-fn position(feature: &Feature) -> Result<&[f64]> {
+fn position(feature: &Feature) -> Result<Option<[f64; 2]>> {
     let point = match feature.geometry.as_ref().map(|geometry| &geometry.value) {
-        None => return Ok(&[]),
+        None => return Ok(None),
         Some(GeometryValue::Point { coordinates }) => coordinates,
         Some(GeometryValue::MultiPoint { coordinates }) if coordinates.len() == 1 => {
             &coordinates[0]
         }
         Some(other) => bail!("its geometry is a {}, not a Point", other.type_name()),
     };
-    Ok(point.as_slice().get(..2).unwrap_or_default())
+    Ok(point.as_slice().first_chunk().copied())
 }

@@ -1,95 +1,67 @@
-//! `lnn import`: a site file becomes a table and a dataset, in one transaction. A file given as
-//! another command's source takes the same way into a database in memory.
+//! A site file on its way into a table: of a database, or in memory as another command's source.
 
-use std::fs;
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use encoding_rs::Encoding;
+use rusqlite::Connection;
 
-use anyhow::{Context, Result, anyhow, bail};
-use rusqlite::{Connection, Transaction, TransactionBehavior};
-
-use super::args::{Import, SiteFile};
 use super::columns::{Columns, Uses, column_of};
-use super::input::{Input, Opened, Request, Rows, same};
-use super::report::{self, Progress};
 use super::table::Transfer;
+use crate::cli::input::{Input, Opened, Request, Rows};
+use crate::cli::report::{self, Progress};
+use crate::cli::{database, flags::DatasetOptions};
+use crate::dataset::{self, Built, Coordinates, Definition};
 
-use super::{database, source};
-use crate::dataset::{self, Built, Coordinates, Definition, quote};
-
-pub fn run(arguments: &Import) -> Result<()> {
-    let opened = Opened::new(&arguments.file)?;
-    let table = arguments.table.clone().unwrap_or_else(|| opened.stem());
-    let is_new = !arguments.db.exists();
-    let result =
-        database::open_or_create(&arguments.db).and_then(|c| import(&c, opened, &table, arguments));
-    if result.is_err() && is_new && arguments.db.metadata().is_ok_and(|file| file.len() == 0) {
-        fs::remove_file(&arguments.db)?;
-    }
-    result?.iter().try_for_each(|(name, built)| Ok(report::indexed(name, built)?))
+/// How a file is read as sites.
+#[derive(Args)]
+pub struct SiteFlags {
+    #[command(flatten)]
+    pub options: DatasetOptions,
+    /// The probabilities are percentages
+    #[arg(long, help_heading = "Reading files")]
+    pub percent: bool,
+    /// The sheet of a workbook, or the layer or table of a database
+    #[arg(long, value_name = "NAME", visible_alias = "sheet", help_heading = "Reading files")]
+    pub layer: Option<String>,
+    /// The encoding, such as windows-1252 [default: detected]
+    #[arg(long, value_parser = encoding, help_heading = "Reading files")]
+    pub encoding: Option<&'static Encoding>,
+    /// The character between fields, or "tab" [default: detected]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = "Reading files")]
+    pub delimiter: Option<u8>,
+    /// 1,234 is a little more than one [default: detected]
+    #[arg(long, help_heading = "Reading files")]
+    pub decimal_comma: bool,
 }
 
-/// Returns what was built for each dataset over the table.
-fn import(
-    connection: &Connection,
-    opened: Opened,
-    table: &str,
-    arguments: &Import,
-) -> Result<Vec<(String, Built)>> {
-    let exists = || connection.table_exists(Some("main"), table);
-    if exists()? && !arguments.append && !arguments.replace {
-        bail!("table {table} exists; give --append, --replace or another --table");
-    }
-    let mut kept = Vec::new();
-    for name in dataset::names(connection)? {
-        kept.extend(
-            Some(dataset::definition(connection, &name)?).filter(|d| same(&d.source, table)),
-        );
-    }
-    let mut file = File::read(opened, &arguments.sites, &kept)?;
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("expected a name such as utf-8, utf-16le, windows-1252 or shift_jis")
+}
 
-    // Dropping a table would otherwise cascade, and delete the rows that refer to it.
-    connection.pragma_update(None, "foreign_keys", !arguments.replace)?;
-    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-    // With no options, the table's datasets stay as they are defined.
-    let name = arguments.name.as_deref().unwrap_or(table);
-    let defines =
-        kept.is_empty() || arguments.name.is_some() || !arguments.sites.options.given().is_empty();
-    if defines && arguments.replace && kept.iter().any(|old| same(&old.name, name)) {
-        connection.query_row("SELECT lnn_drop(?)", [name], |_| Ok(()))?;
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("expected one ASCII character, or \"tab\""),
     }
-    kept.retain(|old| !defines || !same(&old.name, name));
-    let options = defines.then(|| file.define(name)).transpose()?;
-    kept.iter().for_each(|definition| file.serve(definition));
+}
 
-    if arguments.replace {
-        connection.execute_batch(&format!("DROP TABLE IF EXISTS main.{}", quote(table)))?;
-    }
-    let rowids = file.write(connection, table, arguments.append && exists()?, true)?;
-
-    let progress = Progress::spinner("indexing");
-    let (stage, locate) = (|stage| progress.stage(stage), |error| file.locate(error, &rowids));
-    let mut built = Vec::new();
-    if let Some(options) = options {
-        built.push((
-            name.to_owned(),
-            dataset::create(connection, table, &options, true, &stage).map_err(locate)?,
-        ));
-    }
-    for Definition { name, .. } in kept {
-        let again = dataset::rebuild(connection, &name, &stage).map_err(locate)?;
-        built.push((name, again));
-    }
-    transaction.commit()?;
-    Ok(built)
+/// The names that a coordinate column can have without a flag to say so.
+pub fn default_coordinate_names() -> Vec<String> {
+    let names =
+        dataset::LONGITUDE_NAMES.iter().chain(dataset::LATITUDE_NAMES).chain(&["x", "y", "z"]);
+    names.map(|&name| name.to_owned()).collect()
 }
 
 /// Reads a site file into a new database in memory.
 pub fn into_memory(
     opened: Opened,
     name: &str,
-    flags: &SiteFile,
+    flags: &SiteFlags,
     cells: bool,
 ) -> Result<Connection> {
-    let mut file = File::read(opened, flags, &[])?;
+    let mut file = SiteFile::read(opened, flags, &[])?;
     let options = file.define(name)?;
     let mut connection = database::in_memory()?;
     let transaction = connection.transaction()?;
@@ -105,18 +77,18 @@ pub fn into_memory(
 }
 
 /// A site file, read whole, and what its columns are for.
-struct File<'a> {
-    flags: &'a SiteFile,
+pub struct SiteFile<'a> {
+    flags: &'a SiteFlags,
     input: Input,
     rows: Rows,
     uses: Uses,
 }
 
-impl<'a> File<'a> {
-    fn read(opened: Opened, flags: &'a SiteFile, datasets: &[Definition]) -> Result<Self> {
+impl<'a> SiteFile<'a> {
+    pub fn read(opened: Opened, flags: &'a SiteFlags, datasets: &[Definition]) -> Result<Self> {
         let mut wanted = flags.options.coordinates();
         if wanted.is_empty() {
-            wanted = source::default_coordinate_names();
+            wanted = default_coordinate_names();
             wanted.extend(datasets.iter().flat_map(|d| d.options.coordinates.columns()).cloned());
         }
         match &flags.options.p {
@@ -137,7 +109,7 @@ impl<'a> File<'a> {
     }
 
     /// The options of a dataset over this file, as the flags define it.
-    fn define(&mut self, name: &str) -> Result<Vec<String>> {
+    pub fn define(&mut self, name: &str) -> Result<Vec<String>> {
         let (flags, input) = (&self.flags.options, &self.input);
         let mut options = flags.given();
         options.push(format!("name={name}"));
@@ -167,13 +139,13 @@ impl<'a> File<'a> {
     }
 
     /// Notes what a dataset that exists needs of the columns.
-    fn serve(&mut self, Definition { options, .. }: &Definition) {
+    pub fn serve(&mut self, Definition { options, .. }: &Definition) {
         self.uses.add(&options.coordinates, &options.p, options.filter.as_deref(), &self.input);
         self.uses.id.get_or_insert_with(|| options.id.clone());
     }
 
     /// Writes the rows, and returns their rowids.
-    fn write(
+    pub fn write(
         &mut self,
         connection: &Connection,
         table: &str,
@@ -203,7 +175,7 @@ impl<'a> File<'a> {
     }
 
     /// Restates an error about a row of the table as one about a line of the file.
-    fn locate(&self, error: dataset::Error, rowids: &[i64]) -> anyhow::Error {
+    pub fn locate(&self, error: dataset::Error, rowids: &[i64]) -> anyhow::Error {
         let dataset::Error::Row(bad) = &error else { return error.into() };
         let Some(row) = rowids.iter().position(|&rowid| Some(rowid) == bad.rowid) else {
             return error.into();
@@ -217,6 +189,6 @@ impl<'a> File<'a> {
         let (place, cell) =
             (self.input.place_of_cell(&self.rows, row, column), self.rows.cell(row, column));
         let hint = self.uses.percent_hint(&self.input.columns[column], cell);
-        anyhow!("{place}, value {cell:?}: {}", hint.unwrap_or(&bad.problem))
+        anyhow!("{place}, value {cell}: {}", hint.unwrap_or(&bad.problem))
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use svg::Node;
 use svg::node::element::Group;
 
-use super::Site;
 use super::canvas::{FAINT_INK, Outline, Panel, text};
 use super::colours::{Colour, Owners};
+use super::scene::Site;
 
 pub const LEGEND_HEIGHT: f64 = 140.0;
 /// More sites than this go unlabelled.

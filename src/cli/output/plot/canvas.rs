@@ -5,7 +5,7 @@ use std::fmt::Write;
 use svg::Node;
 use svg::node::element::{ClipPath, Group, Path, Rectangle, Text};
 
-use crate::cli::output::printable;
+use crate::cli::report::printable;
 
 const INK: &str = "#22272e";
 pub const FAINT_INK: &str = "#59636e";

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use rusqlite::types::ValueRef;
 
-use super::input::Rows;
 use crate::Space;
+use crate::cli::input::{Cell, Rows};
 use crate::dataset::parse_number;
 
 /// Larger integers are labels, which JSON readers and spreadsheets would round.
@@ -32,7 +32,7 @@ impl Quantity {
 }
 
 /// How a file spells its numbers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Spelling {
     decimal_comma: bool,
 }
@@ -44,17 +44,28 @@ impl Spelling {
         columns: impl IntoIterator<Item = (usize, Quantity)>,
         known: bool,
     ) -> Self {
-        let undecided = Self { decimal_comma: false };
         let shows = |(column, quantity)| {
-            let mut cells = rows.filled(column).filter(|cell| cell.as_bytes().contains(&b','));
-            cells.any(|cell| matches!(undecided.number(cell, quantity), Ok(Some(_))))
+            let mut cells =
+                rows.filled(column).filter_map(Cell::text).filter(|cell| cell.contains(','));
+            cells.any(|cell| matches!(Self::default().parse(cell, quantity), Ok(Some(_))))
         };
         Self { decimal_comma: known || rows.has_comma() && columns.into_iter().any(shows) }
     }
 
     /// The number in a cell, or nothing if it holds none. A cell with two readings is an error.
     #[inline]
-    pub fn number(self, cell: &str, quantity: Quantity) -> Result<Option<f64>> {
+    pub fn number(self, cell: Cell, quantity: Quantity) -> Result<Option<f64>> {
+        let number = match cell {
+            Cell::Raw(text) | Cell::Text(text) => return self.parse(text, quantity),
+            Cell::Empty | Cell::Blob(_) => return Ok(None),
+            Cell::Integer(integer) => integer as f64,
+            Cell::Real(real) => real,
+        };
+        Ok(if quantity == Quantity::Percentage { hundredth(number) } else { Some(number) })
+    }
+
+    #[inline]
+    fn parse(self, cell: &str, quantity: Quantity) -> Result<Option<f64>> {
         if quantity == Quantity::Amount && self.decimal_comma && may_be_thousands(cell, '.') {
             bail!(
                 "{cell:?} is ambiguous among decimal commas; save it without separating thousands"
@@ -75,10 +86,8 @@ impl Spelling {
         let digits = cell.strip_suffix('%').filter(|_| quantity != Quantity::Degrees);
         let in_percent = digits.is_some() || quantity == Quantity::Percentage;
         let plain = digits.unwrap_or(cell).trim_end().replace(',', ".").replace('\u{2212}', "-");
-        // Moving the point rounds once, so that 85.3% is the very number that 0.853 is.
-        let shifted = |number: f64| parse_number(&format!("{number}e-2"));
         Ok(parse_number(&plain)
-            .and_then(|number| if in_percent { shifted(number) } else { Some(number) }))
+            .and_then(|number| if in_percent { hundredth(number) } else { Some(number) }))
     }
 
     /// The number that prints as exactly this cell.
@@ -97,10 +106,13 @@ impl Spelling {
     pub fn kind(self, rows: &Rows, column: usize) -> Kind {
         let (mut integers, mut reals) = (false, false);
         for cell in rows.filled(column) {
-            match self.literal(cell) {
-                Some(ValueRef::Integer(_)) => integers = true,
-                Some(_) => reals = true,
-                None => return Kind::Text,
+            match self.value(cell, Kind::Mixed) {
+                ValueRef::Integer(integer) if integer.unsigned_abs() <= MAX_EXACT => {
+                    integers = true
+                }
+                ValueRef::Real(_) => reals = true,
+                ValueRef::Blob(_) => return Kind::Mixed,
+                _ => return Kind::Text,
             }
         }
         match (integers, reals) {
@@ -113,11 +125,14 @@ impl Spelling {
 
     /// The value of a cell in a column of this kind.
     #[inline]
-    pub fn value(self, cell: &str, kind: Kind) -> ValueRef<'_> {
-        match kind {
-            _ if cell.is_empty() => ValueRef::Null,
-            Kind::Text => cell.into(),
-            _ => self.literal(cell).unwrap_or(cell.into()),
+    pub fn value(self, cell: Cell<'_>, kind: Kind) -> ValueRef<'_> {
+        match cell {
+            Cell::Raw(text) if kind != Kind::Text => self.literal(text).unwrap_or(text.into()),
+            Cell::Raw(text) | Cell::Text(text) => text.into(),
+            Cell::Empty => ValueRef::Null,
+            Cell::Integer(integer) => ValueRef::Integer(integer),
+            Cell::Real(real) => ValueRef::Real(real),
+            Cell::Blob(blob) => ValueRef::Blob(blob),
         }
     }
 
@@ -134,6 +149,11 @@ pub enum Kind {
     /// Integers and reals, each to be kept as it is.
     Mixed,
     Text,
+}
+
+/// Moving the point rounds once, so that 85.3% is the very number that 0.853 is.
+fn hundredth(number: f64) -> Option<f64> {
+    parse_number(&format!("{number}e-2"))
 }
 
 /// Whether a cell has the form of `12,345`.
@@ -155,17 +175,6 @@ pub fn has_leading_zero(cell: &str) -> bool {
     matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..])
 }
 
-/// A value as text from which a number reads back exactly. A blob is in hexadecimal.
-pub fn text(value: ValueRef<'_>) -> Cow<'_, str> {
-    match value {
-        ValueRef::Null => "".into(),
-        ValueRef::Integer(integer) => integer.to_string().into(),
-        ValueRef::Real(real) => zmij::Buffer::new().format(real).to_owned().into(),
-        ValueRef::Text(bytes) => String::from_utf8_lossy(bytes),
-        ValueRef::Blob(bytes) => hex::encode(bytes).into(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -179,20 +188,20 @@ mod tests {
             let fraction: f64 = format!("0.{tenths:03}").parse().unwrap();
             let bare = format!("{}.{}", tenths / 10, tenths % 10);
             let signed = format!("{} %", bare.replace('.', ","));
-            assert_eq!(POINT.number(&bare, Quantity::Percentage).unwrap(), Some(fraction));
-            assert_eq!(POINT.number(&signed, Quantity::Percentage).unwrap(), Some(fraction));
-            assert_eq!(POINT.number(&signed, Quantity::Probability).unwrap(), Some(fraction));
+            assert_eq!(POINT.parse(&bare, Quantity::Percentage).unwrap(), Some(fraction));
+            assert_eq!(POINT.parse(&signed, Quantity::Percentage).unwrap(), Some(fraction));
+            assert_eq!(POINT.parse(&signed, Quantity::Probability).unwrap(), Some(fraction));
         }
     }
 
     #[test]
     fn a_separator_before_three_digits_needs_evidence_only_in_an_amount() {
-        assert!(POINT.number("1,234", Quantity::Amount).is_err());
-        assert!(COMMA.number("-1.234", Quantity::Amount).is_err());
-        assert_eq!(COMMA.number("1,234", Quantity::Amount).unwrap(), Some(1.234));
-        assert_eq!(POINT.number("0,234", Quantity::Amount).unwrap(), Some(0.234));
-        assert_eq!(POINT.number("13,405", Quantity::Degrees).unwrap(), Some(13.405));
-        assert_eq!(POINT.number("1,234,567", Quantity::Amount).unwrap(), None);
+        assert!(POINT.parse("1,234", Quantity::Amount).is_err());
+        assert!(COMMA.parse("-1.234", Quantity::Amount).is_err());
+        assert_eq!(COMMA.parse("1,234", Quantity::Amount).unwrap(), Some(1.234));
+        assert_eq!(POINT.parse("0,234", Quantity::Amount).unwrap(), Some(0.234));
+        assert_eq!(POINT.parse("13,405", Quantity::Degrees).unwrap(), Some(13.405));
+        assert_eq!(POINT.parse("1,234,567", Quantity::Amount).unwrap(), None);
     }
 
     #[test]

@@ -1,20 +1,34 @@
-//! `lnn cells`: the diagram with the sites' own columns, as GeoJSON or as rows.
-
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use clap::Args;
 use rusqlite::types::ValueRef;
 
-use super::args::{Cells, Diagram};
-use super::output::{Format, Layout, Output, Unit, add_site_columns};
-use super::report::{Progress, Usage};
-use super::site_columns::{SiteColumns, value_of};
-use super::source::{Chosen, Purpose};
-use crate::{Index, Region, Space};
+use crate::cli::output::site_columns::{SiteColumns, value_of};
+use crate::cli::output::{Format, Layout, Output, Printing, Unit, add_site_columns, geojson};
+use crate::cli::source::{Chosen, Diagram};
+use crate::{Region, Space};
 
-pub fn run(arguments: &Cells) -> Result<()> {
-    let chosen = open(&arguments.diagram, arguments.file.as_deref())?;
+/// Write the most likely Voronoi diagram: GeoJSON, or intervals in one dimension
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lnn cells stations.csv -o cells.geojson
+  lnn cells city.db --bbox 4.88,52.36,4.92,52.38 --format table")]
+pub struct Arguments {
+    /// The file to write [default: standard output]
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    output: Printing,
+    #[command(flatten)]
+    diagram: Diagram,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let chosen = arguments.diagram.open(arguments.file.as_deref())?;
     // Created last, so that a failure spares an older file.
     let sink = || -> Result<Box<dyn Write>> {
         let Some(path) = &arguments.file else { return Ok(Box::new(io::stdout().lock())) };
@@ -22,46 +36,15 @@ pub fn run(arguments: &Cells) -> Result<()> {
             File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
         ))
     };
-    let bbox = arguments.diagram.bbox.as_ref().map(|numbers| numbers.0.as_slice());
+    let bbox = arguments.diagram.bbox();
     if chosen.index.space().dimensions() == 1 {
         let in_file = arguments.file.as_ref().map(|_| Format::Csv);
         let format =
             arguments.output.format.or(in_file).unwrap_or_else(|| arguments.output.format());
         return write_intervals(&chosen, bbox, format, sink);
     }
-    let regions = regions(&chosen.index, bbox.and_then(|bbox| bbox.try_into().ok()))?;
+    let regions = chosen.regions(bbox.and_then(|bbox| bbox.try_into().ok()))?;
     write_regions(&chosen, &regions, arguments.output.format.unwrap_or(Format::Json), sink()?)
-}
-
-/// Opens the sites of a diagram, and checks the flags against them.
-pub fn open(diagram: &Diagram, destination: Option<&std::path::Path>) -> Result<Chosen> {
-    let destination = destination.and_then(|path| path.canonicalize().ok());
-    if destination.is_some() && destination == diagram.dataset.source.path.canonicalize().ok() {
-        bail!(Usage("-o would overwrite the source".into()));
-    }
-    let chosen = Chosen::open(&diagram.dataset, Purpose::FewQueries)?;
-    let space = chosen.index.space();
-    let expected = match (space.dimensions(), diagram.bbox.as_ref().map(|bbox| bbox.0.as_slice())) {
-        (dimensions @ 3.., _) => {
-            bail!("a diagram needs 1 or 2 dimensions, but the sites have {dimensions}")
-        }
-        (_, None) => return Ok(chosen),
-        (1, Some([lo, hi])) if lo < hi => return Ok(chosen),
-        (1, _) => "LO,HI, with LO below HI",
-        // On the sphere, a box whose west is the greater crosses the antimeridian.
-        (_, Some([w, s, e, n])) if s < n && (w < e || w > e && space == Space::Sphere) => {
-            let corners = space.check(&[*w, *s]).and(space.check(&[*e, *n]));
-            corners.map_err(|error| Usage(format!("--bbox: {error}")))?;
-            return Ok(chosen);
-        }
-        _ => "WEST,SOUTH,EAST,NORTH, with WEST below EAST and SOUTH below NORTH",
-    };
-    bail!(Usage(format!("expected --bbox to be {expected}")))
-}
-
-pub fn regions(index: &Index, bbox: Option<[f64; 4]>) -> Result<Vec<Region<'_>>> {
-    let _progress = Progress::spinner("computing the diagram");
-    Ok(index.regions(bbox, &|| false)?)
 }
 
 fn layout(
@@ -121,17 +104,6 @@ fn write_regions(
         regions.iter().try_for_each(|region| output.row_with(|out| properties(out, region)))?;
         return Ok(output.finish()?);
     }
-    let mut sink = BufWriter::new(sink);
-    sink.write_all(br#"{"type":"FeatureCollection","features":["#)?;
-    for (position, region) in regions.iter().enumerate() {
-        let mut feature = Vec::from(if position == 0 { "\n" } else { ",\n" });
-        feature.extend(br#"{"type":"Feature","properties":{"#);
-        properties(&mut feature, region);
-        feature.extend(br#"},"geometry":"#);
-        serde_json::to_writer(&mut feature, &geojson::Geometry::from(&region.geometry))?;
-        feature.push(b'}');
-        sink.write_all(&feature)?;
-    }
-    sink.write_all(b"\n]}\n")?;
-    Ok(sink.flush()?)
+    let features = regions.iter().map(|region| (region, &region.geometry));
+    geojson::write(sink, features, properties)
 }

@@ -9,7 +9,7 @@ use svg::node::element::Group;
 
 use super::canvas::{Axis, BOTTOM, Canvas, LEFT, Outline, Panel, TOP, extent};
 use super::colours::{self, Owners};
-use super::{Scene, Site};
+use super::scene::{Scene, Site};
 use crate::{Batch, Id, Index, Query};
 
 const WIDTH: f64 = 1000.0;

@@ -4,8 +4,8 @@
 use anyhow::{Context, Result, bail};
 use rusqlite::types::ValueRef;
 
-use super::input::{Input, Rows, mentions, same};
 use super::values::{Kind, Quantity, Spelling, has_leading_zero};
+use crate::cli::input::{Cell, Input, Rows, mentions, same};
 use crate::dataset::{Coordinates, parse_number, quote};
 
 /// What the datasets over a table do with its columns.
@@ -38,9 +38,9 @@ impl Uses {
     }
 
     /// What to say of a cell that is no probability, but would be as a percentage.
-    pub fn percent_hint(&self, name: &str, cell: &str) -> Option<&'static str> {
-        let is_percentage =
-            parse_number(&cell.replace(',', ".")).is_some_and(|p| p > 1.0 && p <= 100.0);
+    pub fn percent_hint(&self, name: &str, cell: Cell) -> Option<&'static str> {
+        let p = Spelling::default().number(cell, Quantity::Probability);
+        let is_percentage = matches!(p, Ok(Some(p)) if p > 1.0 && p <= 100.0);
         (is_percentage && self.quantity(name) == Some(Quantity::Probability))
             .then_some("above 1; if the column is in percent, give --percent")
     }
@@ -65,7 +65,8 @@ fn totals_row(rows: &Rows, numbers: &[f64]) -> Option<usize> {
     let is_label =
         |cell| ["total", "totals", "grand total", "sum"].iter().any(|word| same(word, cell));
     let sum = || above.iter().filter(|number| !number.is_nan()).sum::<f64>();
-    let is_total = rows.row(above.len()).any(is_label) && (sum() - last).abs() < 1e-3 * last.abs();
+    let is_total = rows.row(above.len()).filter_map(Cell::text).any(is_label)
+        && (sum() - last).abs() < 1e-3 * last.abs();
     is_total.then_some(above.len())
 }
 
@@ -101,8 +102,7 @@ impl<'a> Columns<'a> {
             } else if !is_id && operand(name) && typed.holds_amounts(input, column, in_formula)? {
                 typed.numeric(input, column, Quantity::Amount)?
             } else {
-                let kind =
-                    if input.is_text[column] { Kind::Text } else { spelling.kind(rows, column) };
+                let kind = spelling.kind(rows, column);
                 Column {
                     kind: if is_id && kind != Kind::Integer { Kind::Text } else { kind },
                     numbers: None,
@@ -124,8 +124,11 @@ impl<'a> Columns<'a> {
         if let Some(row) = totals_row(self.rows, &numbers) {
             bail!("{} is a row of totals, not a site; remove it", input.place(self.rows, row));
         }
-        let whole = quantity == Quantity::Amount
-            && self.rows.filled(column).all(|cell| cell.len() < 16 && cell.parse::<i64>().is_ok());
+        let is_whole = |cell: Cell| match cell.text() {
+            Some(text) => text.len() < 16 && text.parse::<i64>().is_ok(),
+            None => matches!(cell, Cell::Integer(_)),
+        };
+        let whole = quantity == Quantity::Amount && self.rows.filled(column).all(is_whole);
         Ok(Column { kind: if whole { Kind::Integer } else { Kind::Real }, numbers: Some(numbers) })
     }
 
@@ -136,14 +139,14 @@ impl<'a> Columns<'a> {
         let is_label =
             |cell: &str| has_leading_zero(cell) || cell.len() > 15 && cell.parse::<u128>().is_ok();
         let filled = || self.rows.filled(column);
-        let numbers = filled().filter(|cell| is_number(cell)).count();
-        if 2 * numbers < filled().count() || filled().any(is_label) {
+        let numbers = filled().filter(|cell| is_number(*cell)).count();
+        if 2 * numbers < filled().count() || filled().filter_map(Cell::text).any(is_label) {
             return Ok(false);
         }
         let cells = (0..self.rows.len()).map(|row| (row, self.rows.cell(row, column)));
-        match cells.filter(|(_, cell)| !cell.is_empty()).find(|(_, cell)| !is_number(cell)) {
+        match cells.filter(|(_, cell)| !cell.is_empty()).find(|(_, cell)| !is_number(*cell)) {
             Some((row, cell)) if in_formula => {
-                bail!("{}: {cell:?} is not a number", input.place_of_cell(self.rows, row, column))
+                bail!("{}: {cell} is not a number", input.place_of_cell(self.rows, row, column))
             }
             _ => Ok(true),
         }
@@ -172,6 +175,6 @@ impl<'a> Columns<'a> {
             too_long || has_leading_zero(cell) && parse_number(cell).is_some()
         };
         let rows = if self.kind(column) == Kind::Text { 0..self.rows.len() } else { 0..0 };
-        rows.into_iter().find(|&row| is_label(self.rows.cell(row, column)))
+        rows.into_iter().find(|&row| self.rows.cell(row, column).text().is_some_and(is_label))
     }
 }

@@ -1,24 +1,40 @@
 //! Results as an aligned table, CSV or JSON. Fields are encoded one by one into bytes, so that a
 //! piece of a row, such as a site's own columns, can be encoded once and copied many times.
 
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 use comfy_table::{CellAlignment, LineStyle, Table, TableStyle};
-use rusqlite::types::ValueRef;
+use rusqlite::{Statement, types::ValueRef};
 
-use super::values;
 use crate::Space;
+use crate::cli::report::printable;
 use crate::dataset::parse_number;
 
 const BUFFER_BYTES: usize = 1 << 18;
+/// In a table's buffer, starts a field that is text, and so aligned to the left.
+const TEXT_MARK: char = '\u{2}';
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Table,
     Csv,
     Json,
+}
+
+#[derive(Args)]
+pub struct Printing {
+    /// How to print [default: a table on a terminal, CSV otherwise]
+    #[arg(long)]
+    pub format: Option<Format>,
+}
+
+impl Printing {
+    pub fn format(&self) -> Format {
+        self.format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::Csv })
+    }
 }
 
 /// How a table shows a column's reals. CSV and JSON always give them in full.
@@ -100,15 +116,18 @@ impl Layout {
                 out.extend(itoa::Buffer::new().format(integer).as_bytes())
             }
             (Format::Table, ValueRef::Real(real)) => out.extend(column.unit.show(real).as_bytes()),
-            (Format::Table, _) => out.extend(printable(&values::text(value)).as_bytes()),
+            (Format::Table, ValueRef::Null) => {}
+            (Format::Table, _) => {
+                out.extend(format!("{TEXT_MARK}{}", printable(&text(value))).bytes())
+            }
             // JSON has no word for infinity. This is how SQLite writes it.
             (Format::Json, ValueRef::Real(f64::INFINITY)) => out.extend(b"9e999"),
             (Format::Json, ValueRef::Real(f64::NEG_INFINITY)) => out.extend(b"-9e999"),
             (_, ValueRef::Real(real)) => out.extend(zmij::Buffer::new().format(real).as_bytes()),
             (Format::Json, ValueRef::Null) => out.extend(b"null"),
-            (Format::Json, _) => json_string(out, &values::text(value)),
+            (Format::Json, _) => json_string(out, &text(value)),
             (Format::Csv, ValueRef::Text(text)) => self.csv_text(out, text),
-            (Format::Csv, _) => out.extend(values::text(value).as_bytes()),
+            (Format::Csv, _) => out.extend(text(value).as_bytes()),
         }
     }
 
@@ -157,10 +176,15 @@ fn json_string(out: &mut Vec<u8>, text: &str) {
     serde_json::to_writer(out, text).expect("a string can be written to memory");
 }
 
-/// Text with its control characters spelled out, so that it cannot steer a terminal.
-pub fn printable(text: &str) -> String {
-    let spelled = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
-    text.chars().map(spelled).collect()
+/// A value as text from which a number reads back exactly. A blob is in hexadecimal.
+pub fn text(value: ValueRef<'_>) -> Cow<'_, str> {
+    match value {
+        ValueRef::Null => "".into(),
+        ValueRef::Integer(integer) => integer.to_string().into(),
+        ValueRef::Real(real) => zmij::Buffer::new().format(real).to_owned().into(),
+        ValueRef::Text(bytes) => String::from_utf8_lossy(bytes),
+        ValueRef::Blob(bytes) => hex::encode(bytes).into(),
+    }
 }
 
 impl Unit {
@@ -174,7 +198,7 @@ impl Unit {
             Self::SquareMetres => format!("{real:.0} m²"),
             Self::Rounded if real == 0.0 || (1e-3..1e15).contains(&real) => format!("{real:.4}"),
             Self::Rounded => format!("{real:.2e}"),
-            Self::Exact => values::text(ValueRef::Real(real)).into_owned(),
+            Self::Exact => text(ValueRef::Real(real)).into_owned(),
         }
     }
 }
@@ -259,10 +283,9 @@ impl<'a, W: Write> Output<'a, W> {
         let mut is_numeric = vec![true; self.layout.columns.len()];
         for line in String::from_utf8_lossy(&self.buffer).lines() {
             for (field, is_numeric) in line.split('\t').zip(&mut is_numeric) {
-                *is_numeric &= field.is_empty()
-                    || field.trim_end_matches([' ', 'm', '²']).parse::<f64>().is_ok();
+                *is_numeric &= !field.starts_with(TEXT_MARK);
             }
-            table.add_row(line.split('\t'));
+            table.add_row(line.split('\t').map(|field| field.trim_start_matches(TEXT_MARK)));
         }
         for (column, is_numeric) in table.column_iter_mut().zip(is_numeric) {
             if is_numeric {
@@ -271,4 +294,19 @@ impl<'a, W: Write> Output<'a, W> {
         }
         table
     }
+}
+
+/// Runs a statement, and prints its result if it has columns.
+pub fn print(statement: &mut Statement, format: Format) -> anyhow::Result<()> {
+    let names = statement.column_names().map(|name| (name.to_owned(), Unit::Exact));
+    let layout = Layout::new(format, names);
+    let mut output = Output::new(&layout, io::stdout().lock());
+    let mut rows = statement.query([])?;
+    while let Some(row) = rows.next()? {
+        output.row((0..layout.width()).map(|column| row.get_ref_unwrap(column)))?;
+    }
+    if layout.width() > 0 {
+        output.finish()?;
+    }
+    Ok(())
 }

@@ -7,10 +7,9 @@ use anyhow::Result;
 use foldhash::HashMap;
 use rusqlite::types::ValueRef;
 
-use super::input::same;
-use super::output::Layout;
-use super::source::Chosen;
+use super::rows::Layout;
 use crate::Id;
+use crate::cli::{input::same, source::Chosen};
 use crate::dataset::{Coordinates, quote};
 use crate::store::catalogue::find_table;
 use crate::store::value;

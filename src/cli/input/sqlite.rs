@@ -7,12 +7,13 @@ use anyhow::{Context, Result, bail};
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use super::{Input, Request, Rows, same};
-use crate::cli::report::unknown;
-use crate::cli::{database, values};
+use super::header::same;
+use super::reader::{Input, Request};
+use super::rows::{Cell, Rows};
+use crate::cli::{database, report::unknown};
 use crate::store::catalogue::find_table;
 use crate::store::geometry::{is_geographic, point_of_geometry};
-use crate::store::table::Table;
+use crate::store::{table::Table, value::show};
 
 /// Each format's list of layers, with the columns that name a layer and its geometry.
 const LAYER_LISTS: [(&str, &str); 2] = [
@@ -38,27 +39,28 @@ pub fn read(path: &Path, request: &Request) -> Result<Input> {
     let geometry = request.geometry.as_ref().or(listed).map(find).transpose()?;
     let others: Vec<usize> = (0..all.len()).filter(|&column| Some(column) != geometry).collect();
 
-    let (mut rows, mut is_text) = (Rows::default(), vec![false; others.len()]);
+    let mut rows = Rows::default();
     let (mut cursor, mut number) = (statement.query([])?, 0);
     while let Some(row) = cursor.next()? {
         number += 1;
-        let mut cells = Vec::new();
-        for (&column, is_text) in others.iter().zip(&mut is_text) {
-            let value = row.get_ref(column)?;
-            *is_text |= matches!(value, ValueRef::Text(_) | ValueRef::Blob(_));
-            cells.push(values::text(value).into_owned());
+        for &column in &others {
+            match row.get_ref(column)? {
+                ValueRef::Null => rows.push(Cell::Empty),
+                ValueRef::Integer(integer) => rows.push(Cell::Integer(integer)),
+                ValueRef::Real(real) => rows.push(Cell::Real(real)),
+                ValueRef::Text(text) => rows.push(Cell::Text(&String::from_utf8_lossy(text))),
+                ValueRef::Blob(blob) => rows.push(Cell::Blob(blob)),
+            }
         }
         if let Some(column) = geometry {
             let place = || format!("row {number}, column {}", all[column]);
-            let point = point(row.get_ref(column)?).with_context(place)?;
-            cells.extend(point.iter().flatten().map(f64::to_string));
+            rows.push_position(point(row.get_ref(column)?).with_context(place)?);
         }
-        rows.push(number, cells);
+        rows.end_row(number);
     }
 
     let mut input =
         Input::new(others.iter().map(|&column| all[column].clone()).collect(), rows, "row");
-    input.is_text = is_text;
     if let [key] = table.primary_key(&connection)?.as_slice() {
         input.key = input.column(key);
     }
@@ -72,7 +74,7 @@ fn point(value: ValueRef) -> Result<Option<[f64; 2]>> {
     match value {
         ValueRef::Null => Ok(None),
         ValueRef::Blob(blob) => Ok(point_of_geometry(blob)?),
-        other => bail!("{:?} is not a geometry", values::text(other)),
+        other => bail!("{} is not a geometry", show(other)),
     }
 }
 

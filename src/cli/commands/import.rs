@@ -1,0 +1,108 @@
+//! `lnn import`: a site file becomes a table and a dataset, in one transaction.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+use crate::cli::database;
+use crate::cli::import::{SiteFile, SiteFlags};
+use crate::cli::input::{Opened, same};
+use crate::cli::report::{self, Progress};
+use crate::dataset::{self, Built, Definition, quote};
+
+/// Copy a site file into a table of a database, and index it
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lnn import city.db stations.csv
+  lnn import city.db today.xlsx --table stations --replace
+  lnn import fires.db fires.csv.gz --p confidence --percent")]
+pub struct Arguments {
+    /// The database, which is created if need be
+    db: PathBuf,
+    /// CSV or TSV (gzipped or not), xlsx, GeoJSON or GeoPackage; - is standard input
+    file: PathBuf,
+    /// The table to write [default: the file's stem]
+    #[arg(long)]
+    table: Option<String>,
+    /// Add the rows to the table if it exists
+    #[arg(long, conflicts_with = "replace")]
+    append: bool,
+    /// Replace the table if it exists
+    #[arg(long)]
+    replace: bool,
+    /// The dataset's name [default: the table's]
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    sites: SiteFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let opened = Opened::new(&arguments.file)?;
+    let table = arguments.table.clone().unwrap_or_else(|| opened.stem());
+    let is_new = !arguments.db.exists();
+    let result =
+        database::open_or_create(&arguments.db).and_then(|c| import(&c, opened, &table, arguments));
+    if result.is_err() && is_new && arguments.db.metadata().is_ok_and(|file| file.len() == 0) {
+        fs::remove_file(&arguments.db)?;
+    }
+    result?.iter().try_for_each(|(name, built)| Ok(report::indexed(name, built)?))
+}
+
+/// Returns what was built for each dataset over the table.
+fn import(
+    connection: &Connection,
+    opened: Opened,
+    table: &str,
+    arguments: &Arguments,
+) -> Result<Vec<(String, Built)>> {
+    let exists = || connection.table_exists(Some("main"), table);
+    if exists()? && !arguments.append && !arguments.replace {
+        bail!("table {table} exists; give --append, --replace or another --table");
+    }
+    let mut kept = Vec::new();
+    for name in dataset::names(connection)? {
+        kept.extend(
+            Some(dataset::definition(connection, &name)?).filter(|d| same(&d.source, table)),
+        );
+    }
+    let mut file = SiteFile::read(opened, &arguments.sites, &kept)?;
+
+    // Dropping a table would otherwise cascade, and delete the rows that refer to it.
+    connection.pragma_update(None, "foreign_keys", !arguments.replace)?;
+    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    // With no options, the table's datasets stay as they are defined.
+    let name = arguments.name.as_deref().unwrap_or(table);
+    let defines =
+        kept.is_empty() || arguments.name.is_some() || !arguments.sites.options.given().is_empty();
+    if defines && arguments.replace && kept.iter().any(|old| same(&old.name, name)) {
+        connection.query_row("SELECT lnn_drop(?)", [name], |_| Ok(()))?;
+    }
+    kept.retain(|old| !defines || !same(&old.name, name));
+    let options = defines.then(|| file.define(name)).transpose()?;
+    kept.iter().for_each(|definition| file.serve(definition));
+
+    if arguments.replace {
+        connection.execute_batch(&format!("DROP TABLE IF EXISTS main.{}", quote(table)))?;
+    }
+    let rowids = file.write(connection, table, arguments.append && exists()?, true)?;
+
+    let progress = Progress::spinner("indexing");
+    let (stage, locate) = (|stage| progress.stage(stage), |error| file.locate(error, &rowids));
+    let mut built = Vec::new();
+    if let Some(options) = options {
+        built.push((
+            name.to_owned(),
+            dataset::create(connection, table, &options, true, &stage).map_err(locate)?,
+        ));
+    }
+    for Definition { name, .. } in kept {
+        let again = dataset::rebuild(connection, &name, &stage).map_err(locate)?;
+        built.push((name, again));
+    }
+    transaction.commit()?;
+    Ok(built)
+}
