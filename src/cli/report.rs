@@ -9,7 +9,7 @@ use anyhow::anyhow;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::dataset::{self, Built, Stage};
-use crate::store::request::KEYS;
+use crate::store::Setting;
 
 /// Wrong usage that shows only once the files are open. Its exit status is 2.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// Reports why a command failed.
 pub fn failure(error: &anyhow::Error) {
     let cause = |cause: &(dyn Error + 'static)| match cause.downcast_ref() {
-        Some(dataset::Error::Usage(message)) => with_flags(message),
+        Some(dataset::Error::Option(error)) => error.describe(&as_flag),
         _ => cause.to_string(),
     };
     // rusqlite's errors have a source that only repeats their code.
@@ -43,18 +43,8 @@ pub fn failure(error: &anyhow::Error) {
     note(chain.map(cause).collect::<Vec<_>>().join(": "));
 }
 
-/// Respells the dataset options in a message, such as `id=fid`, as flags, such as `--id fid`.
-fn with_flags(message: &str) -> String {
-    let respell = |word: &str| match word.split_once('=') {
-        Some((key, rest)) if KEYS.contains(&key) => {
-            format!(
-                "--{key}{}{rest}",
-                if rest.starts_with(char::is_alphanumeric) { " " } else { "" }
-            )
-        }
-        _ => word.to_owned(),
-    };
-    message.split(' ').map(respell).collect::<Vec<_>>().join(" ")
+fn as_flag(Setting { key, value }: &Setting) -> String {
+    value.as_ref().map_or(format!("--{key}"), |value| format!("--{key} {value}"))
 }
 
 /// A number of things, such as "1 site" or "2,212 sites".

@@ -4,6 +4,7 @@ use std::fmt;
 
 use rusqlite::ffi;
 
+use super::option_error::OptionError;
 use crate::index;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,7 +18,9 @@ pub enum Error {
     Index(#[from] index::Error),
     #[error("{0}")]
     Row(Box<BadRow>),
-    /// A wrong option, name or argument.
+    #[error(transparent)]
+    Option(#[from] OptionError),
+    /// A wrong name or argument.
     #[error("{0}")]
     Usage(String),
     /// A dataset whose table or catalogue row no longer fits it.

@@ -11,6 +11,7 @@ mod guards;
 pub mod host;
 pub mod log;
 pub mod names;
+mod option_error;
 pub mod options;
 pub mod reader;
 pub mod request;
@@ -21,3 +22,4 @@ pub mod triggers;
 pub mod value;
 
 pub use error::{BadRow, Error, Result};
+pub use option_error::{OptionError, Setting};

@@ -213,7 +213,8 @@ impl Reader {
     ) -> Result<Option<f64>, (usize, String)> {
         if let Some(Comparison { collation, .. }) = self.partition {
             match row.get(PARTITION) {
-                value if is_absent(value) => return Ok(None),
+                // NA is a country, and a continent.
+                ValueRef::Null | ValueRef::Text([]) => return Ok(None),
                 value => collation.key(value, key),
             }
         }
@@ -226,7 +227,8 @@ impl Reader {
                 f64::NAN
             })
         };
-        let p = read(PROBABILITY);
+        let truth = row.get(PROBABILITY).as_bytes().ok().and_then(value::parse_boolean);
+        let p = truth.map_or_else(|| read(PROBABILITY), f64::from);
         if let Coordinates::Geometry { .. } = self.options.coordinates {
             let point = match row.get(POSITION) {
                 value if is_skipped || is_absent(value) => return Ok(None),

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use super::names::{alternatives, find, quote_if_needed};
 use super::options::{Coordinates, Options};
 use super::table::Table;
-use super::{Error, Result, geometry};
+use super::{Error, OptionError, Result, Setting, geometry};
 use crate::index::Strategy;
 
 pub const LONGITUDE_NAMES: &[&str] = &["lon", "lng", "long", "longitude"];
@@ -61,9 +61,7 @@ impl Request {
         let mut ways =
             POSITIONS.iter().filter_map(|keys| keys.iter().find(|key| given.contains_key(*key)));
         if let (Some(one), Some(other)) = (ways.next(), ways.next()) {
-            return Err(Error::usage(format!(
-                "{one}= and {other}= both give the position; keep one"
-            )));
+            return Err(OptionError::Conflict { keys: [one, other], what: "the position" }.into());
         }
         Ok(Self(given))
     }
@@ -119,12 +117,12 @@ impl Request {
             None => match (present(&["x"]), present(LONGITUDE_NAMES), present(LATITUDE_NAMES)) {
                 (true, true, true) => {
                     let problem = "the position could be x or longitude and latitude";
-                    return Err(ask(problem, "x= or lon=", columns));
+                    return Err(ask(problem, &[&["x"], &["lon"]], columns));
                 }
                 (true, ..) => self.axes(columns)?,
                 (false, false, false) => {
-                    let options = "x= (with y= and z=), lon= and lat=, coords= or geometry=";
-                    return Err(ask("found no column for the position", options, columns));
+                    let ways = [&AXES[..2], POSITIONS[2], POSITIONS[1], POSITIONS[3]];
+                    return Err(ask("found no column for the position", &ways, columns));
                 }
                 _ => self.geographic(columns)?,
             },
@@ -173,13 +171,14 @@ impl Request {
         match (&table.primary_key(db)?[..], find(columns, "id")) {
             ([key], Some(id)) if key != id => {
                 let problem = format!("the id could be the primary key {key} or the column {id}");
-                Err(ask(&problem, &format!("id={key} or id={id}"), columns))
+                let remedies = [key, id].map(|name| vec![Setting::new("id", name)]).into();
+                Err(OptionError::Undecided { problem, remedies, columns: columns.clone() }.into())
             }
             ([id], _) | (_, Some(id)) => Ok(id.clone()),
             _ => table
                 .rowid
                 .map(Into::into)
-                .ok_or_else(|| ask("found no column for the id", "id=", columns)),
+                .ok_or_else(|| ask("found no column for the id", &[&["id"]], columns)),
         }
     }
 
@@ -189,13 +188,19 @@ impl Request {
             "auto" => Ok(Strategy::Auto),
             "lvd" => Ok(Strategy::Lvd),
             "pareto" => Ok(Strategy::Pareto),
-            _ => Err(Error::usage(format!(
-                "expected index= to be auto, lvd or pareto, found '{name}'"
-            ))),
+            _ => {
+                let reason = "expected auto, lvd or pareto".into();
+                Err(OptionError::Refused { setting: Setting::new("index", name), reason }.into())
+            }
         }
     }
 
-    fn given_or_default(&self, columns: &[String], key: &str, defaults: &[&str]) -> Result<String> {
+    fn given_or_default(
+        &self,
+        columns: &[String],
+        key: &'static str,
+        defaults: &[&str],
+    ) -> Result<String> {
         if let Some(name) = self.get(key) {
             return column(columns, key, name);
         }
@@ -206,7 +211,7 @@ impl Request {
             [] => format!("found no column named {}", defaults.join(" or ")),
             _ => format!("{key} could be {}", found.join(" or ")),
         };
-        Err(ask(&problem, &format!("{key}="), columns))
+        Err(ask(&problem, &[&[key]], columns))
     }
 
     fn get(&self, key: &str) -> Option<&str> {
@@ -215,16 +220,15 @@ impl Request {
 }
 
 /// The column that the option `key` names, in quotes or not.
-fn column(columns: &[String], key: &str, name: &str) -> Result<String> {
+fn column(columns: &[String], key: &'static str, name: &str) -> Result<String> {
     let found = find(columns, name).or_else(|| find(columns, &rusqlite::vtab::dequote(name)));
     found.cloned().ok_or_else(|| {
-        Error::usage(format!(
-            "{key}=: there is no column '{name}'{}",
-            alternatives(name, "columns", columns)
-        ))
+        OptionError::NoColumn { key, name: name.into(), columns: columns.into() }.into()
     })
 }
 
-fn ask(problem: &str, options: &str, columns: &[String]) -> Error {
-    Error::usage(format!("{problem}: give {options}. The columns are {}", columns.join(", ")))
+fn ask(problem: &str, remedies: &[&[&'static str]], columns: &[String]) -> Error {
+    let remedies = remedies.iter().map(|keys| keys.iter().copied().map(Setting::key).collect());
+    let (problem, columns) = (problem.into(), columns.into());
+    OptionError::Undecided { problem, remedies: remedies.collect(), columns }.into()
 }

@@ -25,10 +25,31 @@ pub fn number(value: ValueRef) -> Option<f64> {
     }
 }
 
-/// Whether `value` makes its row no site.
+/// How R, pandas, spreadsheets, PostgreSQL and SAS write a missing value, in any letter case.
+pub const MISSING: [&str; 10] =
+    ["", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "None", "\\N", "."];
+
+/// Whether `text` stands for a missing value where a number or a position is expected.
+#[inline]
+pub fn is_missing(text: &[u8]) -> bool {
+    let text = text.trim_ascii();
+    MISSING.iter().any(|spelling| text.eq_ignore_ascii_case(spelling.as_bytes()))
+}
+
+/// Whether `value` is NULL or [missing](is_missing).
 #[inline]
 pub fn is_absent(value: ValueRef) -> bool {
-    matches!(value, ValueRef::Null | ValueRef::Text([]))
+    match value {
+        ValueRef::Null => true,
+        ValueRef::Text(text) => is_missing(text),
+        _ => false,
+    }
+}
+
+/// The truth in `true` or `false`, in any letter case.
+pub fn parse_boolean(text: &[u8]) -> Option<bool> {
+    let is = |word: &[u8]| text.trim_ascii().eq_ignore_ascii_case(word);
+    (is(b"true") || is(b"false")).then(|| is(b"true"))
 }
 
 /// The id in an integer or in text.
