@@ -83,7 +83,7 @@ mod store;
 pub use index::Region;
 pub use index::{
     Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Neighbour, Neighbours, Order,
-    Query, Result, Sites, Space, Strategy,
+    OwnedId, Query, Result, Sites, Space, Strategy,
 };
 #[cfg(feature = "sqlite")]
 pub use sql::register;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::error::{Error, Result};
 use super::id::Id;
 use super::query::{Cursor, Neighbour, Plan, Query};
-use super::{Index, pages, parallel};
+use super::{Index, Interrupt, pages, parallel};
 
 /// The points of one job. A thread is not worth starting for less.
 const JOB_POINTS: usize = 4096;
@@ -95,7 +95,16 @@ impl Turns {
 impl Index {
     /// The LNN of each point. `points` holds their coordinates, one point after another.
     pub fn lnn_batch(&self, points: &[f64]) -> Result<Vec<Option<Id<'_>>>> {
-        let (numbers, turns) = self.in_jobs(points, |points| {
+        self.lnn_batch_until(points, &|| false)
+    }
+
+    /// [`lnn_batch`](Self::lnn_batch), giving up soon after `interrupted` returns true.
+    pub fn lnn_batch_until(
+        &self,
+        points: &[f64],
+        interrupted: Interrupt,
+    ) -> Result<Vec<Option<Id<'_>>>> {
+        let (numbers, turns) = self.in_jobs(points, interrupted, |points| {
             let mut numbers = Vec::with_capacity(points.len());
             for point in points {
                 numbers.push(self.lnn_number(point)?);
@@ -110,8 +119,18 @@ impl Index {
     /// [`search`](Self::search) for each point. `points` holds their coordinates, one point after
     /// another.
     pub fn search_batch(&self, points: &[f64], query: &Query) -> Result<Batch<'_>> {
+        self.search_batch_until(points, query, &|| false)
+    }
+
+    /// [`search_batch`](Self::search_batch), giving up soon after `interrupted` returns true.
+    pub fn search_batch_until(
+        &self,
+        points: &[f64],
+        query: &Query,
+        interrupted: Interrupt,
+    ) -> Result<Batch<'_>> {
         let plan = Plan::new(self, query)?;
-        let (jobs, turns) = self.in_jobs(points, |points| {
+        let (jobs, turns) = self.in_jobs(points, interrupted, |points| {
             let mut cursor = Cursor::default();
             let mut job = JobRows { rows: Vec::with_capacity(points.len()), starts: vec![0] };
             for point in points {
@@ -130,6 +149,7 @@ impl Index {
     fn in_jobs<R: Send>(
         &self,
         points: &[f64],
+        interrupted: Interrupt,
         work: impl Fn(std::slice::ChunksExact<f64>) -> Result<R> + Sync,
     ) -> Result<(Vec<R>, Turns)> {
         let dimensions = self.space.dimensions();
@@ -145,7 +165,8 @@ impl Index {
             (Turns { len, turns: None }, Cow::Borrowed(points))
         };
         let jobs = points.chunks(JOB_POINTS * dimensions).map(|job| job.chunks_exact(dimensions));
-        let results = parallel::map(parallel::threads_for(len, JOB_POINTS), jobs, &|| false, work)?;
+        let results =
+            parallel::map(parallel::threads_for(len, JOB_POINTS), jobs, interrupted, work)?;
         Ok((results.into_iter().collect::<Result<_>>()?, turns))
     }
 }

@@ -1,5 +1,7 @@
 //! What can go wrong in an index, each case with what was expected and what was found.
 
+use std::collections::TryReserveError;
+
 use super::space::{MAX_COORDINATE, MAX_DIMENSIONS};
 
 /// A result whose error is an [`Error`].
@@ -79,12 +81,29 @@ pub enum Error {
         /// What to do instead.
         remedy: &'static str,
     },
+    /// A word that names none of the choices.
+    #[error("expected {expected}, found '{found}'")]
+    Name {
+        /// The choices, in words.
+        expected: String,
+        /// The word.
+        found: String,
+    },
+    /// A large allocation failed. Nothing has changed.
+    #[error("out of memory")]
+    OutOfMemory,
     /// The caller's callback asked to stop.
     #[error("interrupted")]
     Interrupted,
     /// Bytes that are damaged, or were not written by this version.
     #[error("not a saved index of this version: {0}")]
     Corrupt(String),
+}
+
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::OutOfMemory
+    }
 }
 
 fn percentage_hint(p: f64) -> &'static str {

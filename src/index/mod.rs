@@ -7,7 +7,6 @@
 mod absence;
 mod batch;
 mod cells;
-pub(crate) mod codec;
 #[cfg(feature = "diagram")]
 mod diagram;
 mod error;
@@ -16,50 +15,73 @@ mod id;
 mod instruction_sets;
 mod line;
 mod numbering;
-pub(crate) mod pages;
-pub(crate) mod parallel;
 mod query;
 mod saved;
 mod sites;
-mod sort;
 mod space;
 mod sphere;
 mod station;
+mod strategy;
+pub(crate) mod support;
 mod tie;
 mod tree;
 
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::batch::Batch;
 use self::cells::{Grid, UNSHADOWED};
 #[cfg(feature = "diagram")]
 pub use self::diagram::Region;
+#[cfg(feature = "diagram")]
+#[allow(unused_imports)]
+pub(crate) use self::diagram::check_bbox;
 pub use self::error::{Error, Result};
-pub use self::id::Id;
+pub use self::id::{Id, OwnedId};
 use self::line::Line;
 pub use self::line::{Interval, Intervals};
 use self::numbering::Numbering;
-pub use self::parallel::Interrupt;
 pub use self::query::{Cursor, Neighbour, Neighbours, Order, Query};
 pub use self::sites::Sites;
 use self::sites::{MAX_SITES, fingerprint};
 pub use self::space::Space;
+#[allow(unused_imports)]
+pub(crate) use self::space::{MAX_COORDINATE, MAX_LATITUDE, MAX_LONGITUDE, PROBABILITIES};
 use self::space::{Point, check_probability};
+pub use self::strategy::Strategy;
+use self::support::sort;
+pub(crate) use self::support::threads as parallel;
+pub use self::support::threads::Interrupt;
 use self::tree::{NONE, Tree};
 
-/// Whether to precompute cells. No choice changes an answer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Strategy {
-    /// Cells where the space has them and they fit their budget.
-    #[default]
-    Auto,
-    /// Cells, or an error.
-    Lvd,
-    /// No cells: linear space and the quickest build.
-    Pareto,
+/// The old path of [`support::codec`].
+pub(crate) mod codec {
+    pub(crate) use super::support::codec::*;
+
+    pub(crate) fn encode<T: serde::Serialize>(value: &T) -> Vec<u8> {
+        super::support::codec::encode(value).expect("there is memory")
+    }
+}
+
+/// The old path of [`support::memory`].
+pub(crate) mod pages {
+    use super::support::memory;
+    pub(super) use super::support::memory::prefetch;
+
+    pub(super) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
+        memory::with_capacity(capacity).expect("there is memory")
+    }
+
+    pub(super) fn collect<T>(len: usize, values: impl IntoIterator<Item = T>) -> Vec<T> {
+        let mut collected = vec_with_capacity(len);
+        collected.extend(values);
+        collected
+    }
+
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn zeroed_bytes(len: usize) -> Vec<u8> {
+        memory::zeroed(len).expect("there is memory")
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -198,6 +220,11 @@ impl Index {
         slots.sort_unstable();
         slots.dedup();
         self.of_slots(slots.into_iter())
+    }
+
+    /// [`among`](Self::among), with an error if there is no memory for the new index.
+    pub fn try_among<'a>(&self, ids: impl IntoIterator<Item = Id<'a>>) -> Result<Self> {
+        Ok(self.among(ids))
     }
 
     /// The space of the sites.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::codec;
 use super::error::{Error, Result, ensure_intact};
-use super::id::Id;
+use super::id::{Id, OwnedId};
 
 /// Strings end to end in one allocation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -125,21 +125,6 @@ impl SortedIds {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum OwnedId {
-    Integer(i64),
-    Text(Arc<str>),
-}
-
-impl From<Id<'_>> for OwnedId {
-    fn from(id: Id) -> Self {
-        match id {
-            Id::Integer(integer) => OwnedId::Integer(integer),
-            Id::Text(text) => OwnedId::Text(text.into()),
-        }
-    }
-}
-
 /// Every id that an index has held since its build. Cloning is O(1).
 #[derive(Clone, Debug)]
 pub(super) struct Numbering {
@@ -177,8 +162,7 @@ impl Numbering {
     fn listed_id(&self, number: u32) -> Id<'_> {
         match number.checked_sub(self.built_len).map(|i| &self.added[i as usize]) {
             None => self.built.get(number as usize),
-            Some(OwnedId::Integer(integer)) => Id::Integer(*integer),
-            Some(OwnedId::Text(text)) => Id::Text(text),
+            Some(id) => id.get(),
         }
     }
 

@@ -3,6 +3,8 @@
 //! Every space is embedded in a Euclidean one, where the index compares squared distances. The
 //! sphere becomes unit vectors in 3D: the chord grows with the arc, so the order is the same.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
@@ -10,9 +12,11 @@ use super::sphere;
 
 pub(super) const MAX_DIMENSIONS: usize = 16;
 /// Keeps a squared distance finite in every dimension.
-pub(super) const MAX_COORDINATE: f64 = 1e100;
-/// How far outside 0 to 1 a probability still counts as rounding.
-const PROBABILITY_ROUNDING: f64 = 1e-9;
+pub(crate) const MAX_COORDINATE: f64 = 1e100;
+pub(crate) const MAX_LONGITUDE: f64 = 360.0;
+pub(crate) const MAX_LATITUDE: f64 = 90.0;
+/// From 0 to 1, and as far outside as still counts as rounding.
+pub(crate) const PROBABILITIES: RangeInclusive<f64> = -1e-9..=1.000_000_001;
 
 /// Where sites lie, and how distance is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -47,8 +51,12 @@ impl Space {
         }
         let within = |value: f64, limit: f64| value.abs() <= limit;
         match self {
-            Space::Sphere if !within(position[0], 360.0) => Err(Error::Longitude(position[0])),
-            Space::Sphere if !within(position[1], 90.0) => Err(Error::Latitude(position[1])),
+            Space::Sphere if !within(position[0], MAX_LONGITUDE) => {
+                Err(Error::Longitude(position[0]))
+            }
+            Space::Sphere if !within(position[1], MAX_LATITUDE) => {
+                Err(Error::Latitude(position[1]))
+            }
             Space::Sphere => Ok(()),
             Space::Euclidean(_) => {
                 match position.iter().position(|&x| !within(x, MAX_COORDINATE)) {
@@ -134,7 +142,7 @@ impl Space {
 /// Checks that `p` is a probability, and clamps one that is within 1e-9 outside 0 to 1.
 #[inline]
 pub(super) fn check_probability(p: f64) -> Result<f64> {
-    match (-PROBABILITY_ROUNDING..=1.0 + PROBABILITY_ROUNDING).contains(&p) {
+    match PROBABILITIES.contains(&p) {
         true => Ok(p.clamp(0.0, 1.0) + 0.0),
         false => Err(Error::Probability(p)),
     }

@@ -13,7 +13,8 @@ const SHORTEST: f64 = 1e-100;
 /// The shortest side on the sphere, about a centimetre.
 const SHORTEST_DEGREES: f64 = 1e-7;
 
-pub(super) fn check(space: Space, bbox: Bbox) -> Result<()> {
+/// Refuses a box that is empty, or has a corner outside `space`.
+pub(crate) fn check_bbox(space: Space, bbox: Bbox) -> Result<()> {
     let [west, south, east, north] = bbox;
     let refuse = |problem: String| Err(Error::Bbox { found: bbox, problem });
     if let Err(error) = space.check(&[west, south]).and(space.check(&[east, north])) {

@@ -24,6 +24,7 @@ mod vector;
 
 use geo::MultiPolygon;
 
+pub(crate) use self::bbox::check_bbox;
 use self::budget::Budget;
 use self::globe::Globe;
 use self::plane::Plane;
@@ -68,7 +69,7 @@ impl Index {
     ) -> Result<Vec<Region<'_>>> {
         self.check_two_dimensions()?;
         let Some(bbox) = bbox.or_else(|| bbox::around_sites(self)) else { return Ok(Vec::new()) };
-        bbox::check(self.space, bbox)?;
+        check_bbox(self.space, bbox)?;
         match self.space {
             _ if self.tree.census().possible == 0 => Ok(Vec::new()),
             Space::Sphere => self.regions_on(&Globe::new(bbox), interrupted),

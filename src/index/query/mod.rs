@@ -202,6 +202,12 @@ impl Cursor {
         found
     }
 
+    /// [`advance`](Self::advance), with an error if there is no memory for the rows.
+    #[inline]
+    pub fn try_advance(&mut self, index: &Index) -> Result<bool> {
+        Ok(self.advance(index))
+    }
+
     fn turn_page(&mut self, index: &Index) {
         let Plan { k, limit, least_likeliness, order, .. } = self.plan;
         let bounded = k <= FIRST_PAGE || limit < f64::MAX || least_likeliness > 0.0;

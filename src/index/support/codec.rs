@@ -1,24 +1,37 @@
 //! The one place that uses bincode: a value becomes a tag, a checksum and a fixed-width encoding.
 
 use bincode::config;
+use bincode::enc::write::Writer;
+use bincode::error::EncodeError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::error::{Error, Result};
+use super::memory;
+use crate::index::error::{Error, Result};
 
 /// Names the format. Its number must change with anything that is serialized.
 const TAG: &[u8; 8] = b"lnn-idx1";
 const HEADER: usize = TAG.len() + size_of::<u64>();
 
 /// The bytes of `value`.
-pub(crate) fn encode<T: Serialize>(value: &T) -> Vec<u8> {
-    let mut bytes = [*TAG, [0; 8]].concat();
-    bincode::serde::encode_into_std_write(value, &mut bytes, config::legacy())
-        .expect("our types have known lengths, and a vector takes every write");
+pub(crate) fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>> {
+    let mut sink = Sink([*TAG, [0; 8]].concat());
+    // Our types have known lengths, so only memory can fail them.
+    bincode::serde::encode_into_writer(value, &mut sink, config::legacy())
+        .map_err(|_| Error::OutOfMemory)?;
+    let Sink(mut bytes) = sink;
     let checksum = xxh3_64(&bytes[HEADER..]);
     bytes[TAG.len()..HEADER].copy_from_slice(&checksum.to_le_bytes());
-    bytes
+    Ok(bytes)
+}
+
+struct Sink(Vec<u8>);
+
+impl Writer for Sink {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
+        memory::extend(&mut self.0, bytes).map_err(|_| EncodeError::UnexpectedEnd)
+    }
 }
 
 /// The value in `bytes`, if [`encode`] of this version wrote them and they are intact.
@@ -46,7 +59,7 @@ pub(crate) fn borrowed_text<'de, D: Deserializer<'de>>(
 /// Serializes a vector of plain numbers as one block of memory, which is several times faster than
 /// one by one. The first byte is the byte order. Decoding borrows the block, so a false length fails
 /// before anything is allocated.
-pub(super) mod block {
+pub(crate) mod block {
     use bytemuck::Pod;
     use serde::de::Error;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use super::error::{Error, Result};
+use crate::index::error::{Error, Result};
 
 /// Tells whether the caller wants long work to stop. It is called on the caller's thread only.
 pub type Interrupt<'a> = &'a dyn Fn() -> bool;
@@ -29,7 +29,7 @@ pub(crate) fn map<J: Send, R: Send>(
 }
 
 /// As [`map`], for jobs so long that they must ask on the way whether to stop.
-pub(super) fn map_polling<J: Send, R: Send>(
+pub(crate) fn map_polling<J: Send, R: Send>(
     threads: usize,
     jobs: impl IntoIterator<Item = J, IntoIter: Send>,
     interrupted: Interrupt,
