@@ -1,22 +1,13 @@
 //! The SQL interface: scalar functions, table-valued functions and the extension's entry point.
 
-mod admin;
-mod arguments;
-mod batch;
-mod call;
-mod cells;
+mod boundary;
 #[cfg(feature = "extension")]
 mod extension;
-mod info;
-mod neighbours;
-mod plan;
-mod scalars;
-mod table;
+mod functions;
 
 use rusqlite::Connection;
 
 use crate::dataset::Session;
-use crate::index::Order;
 
 /// Adds the SQL functions to a connection: `lnn`, `lnn_create` and the rest.
 ///
@@ -38,13 +29,7 @@ use crate::index::Order;
 pub fn register(connection: &Connection) -> rusqlite::Result<()> {
     // SAFETY: only the connection's own functions and tables hold the session.
     let session = unsafe { Session::new(connection, "SELECT 1 FROM lnn_info")? };
-    admin::register(&session)?;
-    scalars::register(&session)?;
-    for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
-        table::register::<neighbours::Neighbours>(&session, neighbours::shape(order))?;
-    }
-    table::register::<cells::Cells>(&session, &cells::SHAPE)?;
-    table::register::<info::Info>(&session, &info::SHAPE)?;
+    functions::register(&session)?;
     // To connect a table, these versions ask the authorizer for leave to update the schema. So that is
     // done now, before a host that allows only reading has installed one.
     if ("3.38".."3.43").contains(&rusqlite::version()) {

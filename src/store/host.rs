@@ -1,14 +1,41 @@
 //! Questions to the host's SQLite that SQL cannot ask.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_int};
+use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::ptr;
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ffi};
 
+use super::Result;
 use super::statement::Statement;
+
+/// An operation of `sqlite3_file_control`, whose argument points to a `T`.
+struct FileControl<T>(c_int, PhantomData<T>);
+
+impl<T> FileControl<T> {
+    /// # Safety
+    /// `T` must be the type that SQLite documents for `operation`.
+    const unsafe fn new(operation: c_int) -> Self {
+        Self(operation, PhantomData)
+    }
+}
+
+// SAFETY: an unsigned int.
+const DATA_VERSION: FileControl<u32> = unsafe { FileControl::new(ffi::SQLITE_FCNTL_DATA_VERSION) };
+// SAFETY: an int.
+const HAS_MOVED: FileControl<c_int> = unsafe { FileControl::new(ffi::SQLITE_FCNTL_HAS_MOVED) };
+// SAFETY: an int.
+const RESERVE_BYTES: FileControl<c_int> =
+    unsafe { FileControl::new(ffi::SQLITE_FCNTL_RESERVE_BYTES) };
+// SAFETY: a pointer to the VFS.
+const VFS_POINTER: FileControl<*const ffi::sqlite3_vfs> =
+    unsafe { FileControl::new(ffi::SQLITE_FCNTL_VFS_POINTER) };
+// SAFETY: a pointer to the file.
+const FILE_POINTER: FileControl<*mut ffi::sqlite3_file> =
+    unsafe { FileControl::new(ffi::SQLITE_FCNTL_FILE_POINTER) };
 
 /// One of a connection's databases: `main`, `temp` or an attached one.
 pub struct Database<'a> {
@@ -37,7 +64,7 @@ impl<'a> Database<'a> {
 
     /// A number that changes with every commit that this connection has made or seen.
     pub fn commit_count(&self) -> u32 {
-        self.control(ffi::SQLITE_FCNTL_DATA_VERSION, 0)
+        self.control(DATA_VERSION, 0)
     }
 
     /// The file, unless there is none or its path now leads to another.
@@ -52,8 +79,7 @@ impl<'a> Database<'a> {
         #[cfg(not(unix))]
         let path = str::from_utf8(path).ok()?;
         let in_memory = path.is_empty() || self.vfs() == "memdb";
-        (!in_memory && self.control::<c_int>(ffi::SQLITE_FCNTL_HAS_MOVED, 0) == 0)
-            .then(|| path.into())
+        (!in_memory && self.control(HAS_MOVED, 0) == 0).then(|| path.into())
     }
 
     /// Why the file may be encrypted, if it may.
@@ -66,7 +92,7 @@ impl<'a> Database<'a> {
                 "the database is opened through the VFS {vfs}, which may encrypt it"
             ));
         }
-        let reserve: c_int = self.control(ffi::SQLITE_FCNTL_RESERVE_BYTES, -1);
+        let reserve = self.control(RESERVE_BYTES, -1);
         let is_plain = match self.header() {
             Some(header) if header == *b"SQLite format 3\0" => reserve < CIPHER_RESERVE,
             // The first transaction has not reached the file yet.
@@ -77,7 +103,7 @@ impl<'a> Database<'a> {
     }
 
     fn vfs(&self) -> String {
-        let vfs: *const ffi::sqlite3_vfs = self.control(ffi::SQLITE_FCNTL_VFS_POINTER, ptr::null());
+        let vfs = self.control(VFS_POINTER, ptr::null());
         // SAFETY: a VFS in use stays registered, and its name ends in NUL.
         unsafe { vfs.as_ref().map(|vfs| CStr::from_ptr(vfs.zName).to_string_lossy().into_owned()) }
             .unwrap_or_default()
@@ -86,8 +112,7 @@ impl<'a> Database<'a> {
     /// The file's first bytes, read through SQLite's own descriptor: closing a second one would drop
     /// the process's locks on the file.
     fn header(&self) -> Option<[u8; 16]> {
-        let file: *mut ffi::sqlite3_file =
-            self.control(ffi::SQLITE_FCNTL_FILE_POINTER, ptr::null_mut());
+        let file = self.control(FILE_POINTER, ptr::null_mut());
         let mut header = [0; 16];
         // SAFETY: the file belongs to the open connection, and the buffer has the length given.
         let code = unsafe {
@@ -97,8 +122,8 @@ impl<'a> Database<'a> {
     }
 
     /// The answer to a file control, or `argument` if the VFS has none.
-    fn control<T>(&self, operation: c_int, mut argument: T) -> T {
-        // SAFETY: each caller in this module passes the type that SQLite documents for its operation.
+    fn control<T>(&self, FileControl(operation, _): FileControl<T>, mut argument: T) -> T {
+        // SAFETY: the connection is open, and the argument has the operation's type.
         unsafe {
             let place = (&raw mut argument).cast();
             ffi::sqlite3_file_control(self.db.handle(), self.schema.as_ptr(), operation, place);
@@ -121,21 +146,49 @@ pub fn is_inside_write(db: &Connection) -> bool {
     }
 }
 
-/// A callback for long work, which says whether the host has called `sqlite3_interrupt`.
+/// The most bytes that a text or a blob may have.
+pub fn length_limit(db: &Connection) -> usize {
+    // SAFETY: the connection is open, and a negative value only reads the limit.
+    unsafe { ffi::sqlite3_limit(db.handle(), ffi::SQLITE_LIMIT_LENGTH, -1) as usize }
+}
+
+/// A callback for long work, which says whether the host has asked it to stop, by
+/// `sqlite3_interrupt` or from a progress handler. Once true, it stays so.
 ///
-/// It runs an empty statement, because `sqlite3_is_interrupted` came only with 3.41.
+/// SQLite calls a progress handler only after so many steps of a statement. So this runs an idle
+/// one, for two steps to each microsecond of work: a period of 100,000 comes round every 50 ms.
 pub fn interruption(db: &Connection) -> impl Fn() -> bool {
-    const PATIENCE: Duration = Duration::from_millis(2);
-    let clear_at = Cell::new(Instant::now());
+    /// The work that one run of the idle statement stands for.
+    const INTERVAL: Duration = Duration::from_millis(2);
+    const MOST_RUNS: u128 = 32;
+    let (asked_at, is_stopped) = (Cell::new(Instant::now()), Cell::new(false));
+    // SQLite counts steps for each statement, across its runs.
+    let idle = RefCell::new(None);
+    let run = move |runs| -> Result<()> {
+        let mut idle = idle.borrow_mut();
+        let idle = match &mut *idle {
+            Some(idle) => idle,
+            none => none.insert(idle_statement(db)?),
+        };
+        for _ in 0..runs {
+            let mut rows = idle.run(&[]);
+            while rows.step()? {}
+        }
+        Ok(())
+    };
     move || {
-        if clear_at.get().elapsed() < PATIENCE {
-            return false;
+        let work = asked_at.get().elapsed();
+        if work >= INTERVAL && !is_stopped.get() {
+            let outcome = run(MOST_RUNS.min(work.as_nanos() / INTERVAL.as_nanos()));
+            is_stopped.set(outcome.is_err_and(|error| error.kind() == ffi::SQLITE_INTERRUPT));
+            asked_at.set(Instant::now());
         }
-        let outcome = Statement::new(db, "SELECT 1").and_then(|mut empty| empty.run(&[]).step());
-        let is_interrupted = outcome.is_err_and(|error| error.kind() == ffi::SQLITE_INTERRUPT);
-        if !is_interrupted {
-            clear_at.set(Instant::now());
-        }
-        is_interrupted
+        is_stopped.get()
     }
+}
+
+/// About 4,000 of the cheapest steps, which need no table and nothing that an authorizer would refuse.
+fn idle_statement(db: &Connection) -> Result<Statement> {
+    let (columns, rows) = (", 0".repeat(59), ", (0)".repeat(63));
+    Statement::new(db, &format!("/* lnn: poll */ SELECT 0{columns} FROM (VALUES (0){rows})"))
 }

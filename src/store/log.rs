@@ -148,14 +148,14 @@ impl Log {
         let (mut seq, mut unnumbered, mut misses_appends) = (from.seq, false, false);
         while entries.step()? {
             seq += 1;
-            let (event, id) = (entries.integer(2), entries.get(3));
+            let (event, id) = (entries.integer(2), entries.get(3)?);
             if entries.integer(0) != seq || event == Event::Reset as i64 {
                 return Ok(Coverage::Broken);
             }
             // Before an insert, a rowid that is yet to be chosen reads as -1.
             misses_appends |= unnumbered && event != Event::AfterInsert as i64;
             unnumbered = event == Event::BeforeInsert as i64 && id == ValueRef::Integer(-1);
-            touch(id, entries.get(4));
+            touch(id, entries.get(4)?);
         }
         Ok(match misses_appends || unnumbered {
             _ if seq != to.seq => Coverage::Broken,

@@ -10,7 +10,7 @@ use super::expression::{self, enclose};
 use super::geometry::point_of_geometry;
 use super::names::quote;
 use super::options::{Coordinates, Options};
-use super::statement::{Run, Statement};
+use super::statement::{OutOfMemory, Run, Statement};
 use super::table::{Comparison, Table};
 use super::value::{self, Collation, OwnedId, is_absent, number, show};
 use super::{BadRow, Error, Result};
@@ -180,25 +180,26 @@ impl Reader {
         let mut position = vec![0.0; self.space.dimensions()];
         let (mut partition, mut skipped) = (vec![], 0);
         while rows.step()? {
-            let fault =
-                match (self.numbers(&rows, &mut position, &mut partition), value::id(rows.get(ID)))
-                {
-                    (Ok(None), _) => {
-                        skipped += 1;
-                        continue;
+            let fault = match (
+                self.numbers(&rows, &mut position, &mut partition)?,
+                value::id(rows.get(ID)?),
+            ) {
+                (Ok(None), _) => {
+                    skipped += 1;
+                    continue;
+                }
+                (Err(fault), _) => fault,
+                (_, None | Some(Id::Text(""))) => {
+                    (ID, "expected an id, an integer or text".to_owned())
+                }
+                (Ok(Some(p)), Some(id)) => {
+                    match take(Site { partition: &partition, id, position: &position, p }) {
+                        Ok(()) => continue,
+                        Err(error) => self.blame(error)?,
                     }
-                    (Err(fault), _) => fault,
-                    (_, None | Some(Id::Text(""))) => {
-                        (ID, "expected an id, an integer or text".to_owned())
-                    }
-                    (Ok(Some(p)), Some(id)) => {
-                        match take(Site { partition: &partition, id, position: &position, p }) {
-                            Ok(()) => continue,
-                            Err(error) => self.blame(error)?,
-                        }
-                    }
-                };
-            return Err(self.bad_row(&rows, fault));
+                }
+            };
+            return Err(self.bad_row(&rows, fault)?);
         }
         Ok(skipped)
     }
@@ -210,42 +211,45 @@ impl Reader {
         row: &Run,
         position: &mut [f64],
         key: &mut Vec<u8>,
-    ) -> Result<Option<f64>, (usize, String)> {
+    ) -> Result<Result<Option<f64>, (usize, String)>, OutOfMemory> {
         if let Some(Comparison { collation, .. }) = self.partition {
-            match row.get(PARTITION) {
+            match row.get(PARTITION)? {
                 // NA is a country, and a continent.
-                ValueRef::Null | ValueRef::Text([]) => return Ok(None),
+                ValueRef::Null | ValueRef::Text([]) => return Ok(Ok(None)),
                 value => collation.key(value, key),
             }
         }
         let (mut is_skipped, mut fault) = (false, None);
         let mut read = |column: usize| {
-            let value = row.get(column);
-            number(value).unwrap_or_else(|| {
+            let value = row.get(column)?;
+            Ok(number(value).unwrap_or_else(|| {
                 is_skipped |= is_absent(value);
                 fault.get_or_insert(column);
                 f64::NAN
-            })
+            }))
         };
-        let truth = row.get(PROBABILITY).as_bytes().ok().and_then(value::parse_boolean);
-        let p = truth.map_or_else(|| read(PROBABILITY), f64::from);
+        let truth = row.get(PROBABILITY)?.as_bytes().ok().and_then(value::parse_boolean);
+        let p = truth.map_or_else(|| read(PROBABILITY), |truth| Ok(truth.into()))?;
         if let Coordinates::Geometry { .. } = self.options.coordinates {
-            let point = match row.get(POSITION) {
-                value if is_skipped || is_absent(value) => return Ok(None),
+            let point = match row.get(POSITION)? {
+                value if is_skipped || is_absent(value) => return Ok(Ok(None)),
                 value => point_of_geometry(value.as_blob().unwrap_or_default()),
             };
-            let Some(point) = point.map_err(|error| (POSITION, error.to_string()))? else {
-                return Ok(None);
-            };
-            position.copy_from_slice(&point);
+            match point {
+                Ok(Some(point)) => position.copy_from_slice(&point),
+                Ok(None) => return Ok(Ok(None)),
+                Err(error) => return Ok(Err((POSITION, error.to_string()))),
+            }
         } else {
-            (POSITION..).zip(position).for_each(|(column, coordinate)| *coordinate = read(column));
+            for (column, coordinate) in (POSITION..).zip(position) {
+                *coordinate = read(column)?;
+            }
         }
-        match fault {
+        Ok(match fault {
             None => Ok(Some(p)),
             Some(_) if is_skipped => Ok(None),
             Some(column) => Err((column, "expected a number".to_owned())),
-        }
+        })
     }
 
     /// The column that the index has refused, and why.
@@ -266,7 +270,7 @@ impl Reader {
     }
 
     #[cold]
-    fn bad_row(&self, row: &Run, (column, problem): (usize, String)) -> Error {
+    fn bad_row(&self, row: &Run, (column, problem): (usize, String)) -> Result<Error> {
         let coordinates = self.options.coordinates.columns();
         let name = match column {
             ID => &self.options.id,
@@ -275,17 +279,17 @@ impl Reader {
             }
             _ => &coordinates[column - POSITION],
         };
-        let rowid = row.get(POSITION + coordinates.len()).as_i64().ok();
-        let id = Some(row.get(ID))
+        let rowid = row.get(POSITION + coordinates.len())?.as_i64().ok();
+        let id = Some(row.get(ID)?)
             .filter(|&id| column != ID && Some(id) != rowid.map(ValueRef::Integer));
-        let (table, value) = (self.table.name.clone(), show(row.get(column)));
-        Error::Row(Box::new(BadRow {
+        let (table, value) = (self.table.name.clone(), show(row.get(column)?));
+        Ok(Error::Row(Box::new(BadRow {
             table,
             rowid,
             id: id.map(show),
             column: name.clone(),
             value,
             problem,
-        }))
+        })))
     }
 }

@@ -64,7 +64,7 @@ impl Run<'_> {
 
     /// A column of the current row; NULL if there is no such column or row.
     #[inline]
-    pub fn get(&self, column: usize) -> ValueRef<'_> {
+    pub fn get(&self, column: usize) -> Result<ValueRef<'_>, OutOfMemory> {
         // SAFETY: the value lasts until the next step, which needs `self` back. One thread at a time
         // is inside a connection, so the value needs no protection by its mutex.
         unsafe { value(ffi::sqlite3_column_value(self.0.0.as_ptr(), column as c_int)) }
@@ -96,25 +96,42 @@ impl Drop for Run<'_> {
     }
 }
 
+/// SQLite had no memory to expand a blob, or to convert or terminate a text. It has no size, so that
+/// reading a number costs no more for it.
+#[derive(Debug)]
+pub struct OutOfMemory;
+
+impl From<OutOfMemory> for Error {
+    #[cold]
+    fn from(_: OutOfMemory) -> Self {
+        Self::out_of_memory()
+    }
+}
+
 /// The content of `raw`.
 ///
 /// # Safety
 /// `raw` must be valid, and stay so and unchanged for `'a`.
 #[inline(always)]
-pub unsafe fn value<'a>(raw: *mut ffi::sqlite3_value) -> ValueRef<'a> {
+pub unsafe fn value<'a>(raw: *mut ffi::sqlite3_value) -> Result<ValueRef<'a>, OutOfMemory> {
     // SAFETY: as the caller promises. The length is asked for after the pointer, as SQLite requires.
     unsafe {
+        let length = || ffi::sqlite3_value_bytes(raw) as usize;
         let bytes = |start: *const u8| match start.is_null() {
-            true => &[][..],
-            false => std::slice::from_raw_parts(start, ffi::sqlite3_value_bytes(raw) as usize),
+            false => Ok(std::slice::from_raw_parts(start, length())),
+            // An empty blob has no pointer either. One that could not be expanded has become NULL.
+            true if ffi::sqlite3_value_type(raw) == ffi::SQLITE_BLOB && length() == 0 => {
+                Ok(&[][..])
+            }
+            true => Err(OutOfMemory),
         };
-        match ffi::sqlite3_value_type(raw) {
+        Ok(match ffi::sqlite3_value_type(raw) {
             ffi::SQLITE_FLOAT => ValueRef::Real(ffi::sqlite3_value_double(raw)),
             ffi::SQLITE_INTEGER => ValueRef::Integer(ffi::sqlite3_value_int64(raw)),
-            ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(raw))),
-            ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(raw).cast())),
+            ffi::SQLITE_TEXT => ValueRef::Text(bytes(ffi::sqlite3_value_text(raw))?),
+            ffi::SQLITE_BLOB => ValueRef::Blob(bytes(ffi::sqlite3_value_blob(raw).cast())?),
             _ => ValueRef::Null,
-        }
+        })
     }
 }
 

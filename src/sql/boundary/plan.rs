@@ -1,7 +1,9 @@
 //! Planning a table-valued function: which of a query's conditions become its inputs.
 //!
-//! A table's columns are its results, then its positional arguments, then its parameters. The plan
-//! travels as a short string with one character for each input, which names its column.
+//! A table's columns are its results, then its positional arguments, then its parameters. SQLite hands
+//! over the parameters, the bounds and then the arguments. The plan travels as a short string, with a
+//! character for each number: how many arguments there are; how many inputs SQLite retests, and the
+//! place and column of each; then the column of each parameter and bound.
 
 use std::ffi::CStr;
 
@@ -36,14 +38,19 @@ pub struct Constraint {
 }
 
 /// How to run one use of the function.
-#[derive(Default)]
 pub struct Plan {
     /// The constraints to hand over, in order, and whether SQLite may then skip its own test.
     pub inputs: Vec<(usize, bool)>,
     pub text: String,
 }
 
-const FIRST_COLUMN: u8 = b'0';
+/// SQLite skips its own test of a constraint only if it is among this many, both in the query and in
+/// the plan. That is why parameters come first.
+const MOST_OMITTED: usize = 16;
+/// More would only cost time, since SQLite applies them all.
+const MOST_BOUNDS: usize = 8;
+
+const ZERO: u8 = b'0';
 /// Follows the column of an input that is a literal, and so the same for every row of a join.
 const LITERAL: u8 = b'#';
 /// Precedes the column of a parameter that the query uses but does not give.
@@ -69,7 +76,7 @@ impl Shape {
         constraints: &[Constraint],
         is_used: impl Fn(usize) -> bool,
     ) -> Option<Plan> {
-        let mut plan = Plan::default();
+        let (mut inputs, mut arguments) = (vec![], vec![]);
         for column in self.results.len()..self.first_parameter() + self.parameters.len() {
             let is_equality = |constraint: &Constraint| {
                 let operators = [ffi::SQLITE_INDEX_CONSTRAINT_EQ, ffi::SQLITE_INDEX_CONSTRAINT_IS];
@@ -81,47 +88,51 @@ impl Shape {
                 .iter()
                 .position(|constraint| is_equality(constraint) && constraint.is_usable)
             {
-                Some(place) => plan.hand_over(place, &constraints[place], true),
+                Some(place)
+                    if column == self.results.len() + arguments.len()
+                        && column < self.first_parameter() =>
+                {
+                    arguments.push((place, true))
+                }
+                Some(place) => inputs.push((place, true)),
                 None if constraints.iter().any(is_equality) => return None,
                 None if column >= self.first_parameter() && is_used(column) => {
-                    let text =
-                        [MISUSED, FIRST_COLUMN + column as u8].map(char::from).iter().collect();
+                    let text = [MISUSED.into(), character(column)].iter().collect();
                     return Some(Plan { inputs: vec![], text });
                 }
                 None => {}
             }
         }
-        for (place, constraint) in
-            constraints.iter().enumerate().filter(|(_, c)| c.is_usable && !c.is_list)
-        {
-            let bounds = |is_lower: bool| self.bounds.contains(&(constraint.column, is_lower));
-            let ends_rows = match constraint.operator {
-                ffi::SQLITE_INDEX_CONSTRAINT_EQ => bounds(true) || bounds(false),
-                ffi::SQLITE_INDEX_CONSTRAINT_GT | ffi::SQLITE_INDEX_CONSTRAINT_GE => bounds(true),
-                ffi::SQLITE_INDEX_CONSTRAINT_LT | ffi::SQLITE_INDEX_CONSTRAINT_LE => bounds(false),
-                _ => false,
-            };
-            if ends_rows {
-                plan.hand_over(place, constraint, false);
-            }
-        }
-        Some(plan)
+        let bounds = (0..constraints.len()).filter(|&place| self.ends_rows(&constraints[place]));
+        inputs.extend(bounds.take(MOST_BOUNDS).map(|place| (place, false)));
+        Some(Plan::new(constraints, inputs, arguments))
     }
 
-    /// Splits a plan's text into the number of arguments, and the inputs that follow them.
+    fn ends_rows(&self, constraint: &Constraint) -> bool {
+        let bounds = |is_lower: bool| self.bounds.contains(&(constraint.column, is_lower));
+        match constraint.operator {
+            _ if !constraint.is_usable || constraint.is_list => false,
+            ffi::SQLITE_INDEX_CONSTRAINT_EQ => bounds(true) || bounds(false),
+            ffi::SQLITE_INDEX_CONSTRAINT_GT | ffi::SQLITE_INDEX_CONSTRAINT_GE => bounds(true),
+            ffi::SQLITE_INDEX_CONSTRAINT_LT | ffi::SQLITE_INDEX_CONSTRAINT_LE => bounds(false),
+            _ => false,
+        }
+    }
+
+    /// From a plan's text: the number of arguments, the place and column of each retested input,
+    /// and the inputs that precede the arguments.
     #[inline]
-    pub fn read<'a>(&self, plan: &'a [u8]) -> Result<(usize, Inputs<'a>), Error> {
-        if let [MISUSED, column] = plan {
-            return Err(self.misuse(usize::from(column - FIRST_COLUMN)));
+    pub fn read<'a>(
+        &self,
+        plan: &'a [u8],
+    ) -> Result<(usize, impl Iterator<Item = (usize, usize)> + use<'a>, Inputs<'a>), Error> {
+        if plan[0] == MISUSED {
+            return Err(self.misuse(number(plan[1])));
         }
-        let (mut count, mut rest) = (0, plan);
-        while let [column, after @ ..] = rest
-            && usize::from(column - FIRST_COLUMN) == self.results.len() + count
-            && count < self.arguments
-        {
-            (count, rest) = (count + 1, after.strip_prefix(&[LITERAL]).unwrap_or(after));
-        }
-        Ok((count, Inputs(rest)))
+        let (retested, inputs) = plan[2..].split_at(2 * number(plan[1]));
+        let retested =
+            retested.as_chunks().0.iter().map(|&[place, column]| (number(place), number(column)));
+        Ok((number(plan[0]), retested, Inputs(inputs)))
     }
 
     #[cold]
@@ -129,7 +140,8 @@ impl Shape {
         Error::usage(match self.parameters.get(column.wrapping_sub(self.first_parameter())) {
             Some(parameter) => format!(
                 "{parameter} is a parameter, but SQLite did not hand it over: give it as `{parameter} = value`, \
-                 joined by AND, and in a LEFT JOIN within the ON clause"
+                 joined by AND: in a LEFT JOIN within the ON clause, and in a RIGHT or FULL JOIN within a \
+                 subquery of its own"
             ),
             None => format!("usage: {}", self.usage),
         })
@@ -141,11 +153,35 @@ impl Shape {
 }
 
 impl Plan {
-    fn hand_over(&mut self, place: usize, constraint: &Constraint, is_settled: bool) {
-        self.inputs.push((place, is_settled));
-        self.text.push(char::from(FIRST_COLUMN + constraint.column as u8));
-        self.text.extend(constraint.is_literal.then_some(char::from(LITERAL)));
+    fn new(
+        constraints: &[Constraint],
+        mut inputs: Vec<(usize, bool)>,
+        arguments: Vec<(usize, bool)>,
+    ) -> Self {
+        let mut columns = String::new();
+        for &(place, _) in &inputs {
+            columns.push(character(constraints[place].column));
+            columns.extend(constraints[place].is_literal.then_some(char::from(LITERAL)));
+        }
+        inputs.extend(&arguments);
+        let mut retested = String::new();
+        for (turn, &(place, is_settled)) in inputs.iter().enumerate() {
+            if is_settled && turn.max(place) >= MOST_OMITTED {
+                retested.extend([turn, constraints[place].column].map(character));
+            }
+        }
+        let counts = [arguments.len(), retested.len() / 2].map(character);
+        Self { inputs, text: String::from_iter(counts) + &retested + &columns }
     }
+}
+
+fn character(number: usize) -> char {
+    (ZERO + number as u8).into()
+}
+
+#[inline]
+fn number(character: u8) -> usize {
+    (character - ZERO).into()
 }
 
 /// For each parameter and bound of a plan: its column, and whether it is a literal.
@@ -159,6 +195,6 @@ impl Iterator for Inputs<'_> {
         let (column, rest) = self.0.split_first()?;
         let after_literal = rest.strip_prefix(&[LITERAL]);
         self.0 = after_literal.unwrap_or(rest);
-        Some((usize::from(column - FIRST_COLUMN), after_literal.is_some()))
+        Some((number(*column), after_literal.is_some()))
     }
 }

@@ -1,11 +1,9 @@
 //! The table `lnn_info`. Each column is worked out only when it is read, so listing names is cheap.
 
-use super::call::{Argument, Output};
-use super::plan::{Inputs, Shape};
-use super::table::Rows;
 use crate::dataset::report::{self, Summary};
 use crate::dataset::{Result, Session};
 use crate::index::Space;
+use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
 use crate::store::catalogue::Entry;
 
 pub static SHAPE: Shape = Shape {

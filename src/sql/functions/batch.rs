@@ -3,16 +3,16 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_int};
-use std::time::{Duration, Instant};
 
+use rusqlite::Connection;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ffi};
 
 use super::arguments::{self, unexpected};
-use super::call::{Call, Function};
 use super::scalars::QUERY;
 use crate::dataset::{Error, Result};
+use crate::index::support::memory;
 use crate::index::{self, Id, Index, Query};
+use crate::sql::boundary::{Call, Function};
 use crate::store::host;
 
 const USAGE: &str = "lnn_batch(name, k, [partition,] points)";
@@ -20,10 +20,8 @@ const USAGE: &str = "lnn_batch(name, k, [partition,] points)";
 const SLOT_BYTES: usize = 3 * 8 + 1;
 const INTEGER_ID: u8 = 1;
 const TEXT_ID: u8 = 2;
-/// The points go in rounds, with a look for an interrupt between. Rounds grow while they are brief.
-const BRIEF: Duration = Duration::from_millis(20);
-const FIRST_ROUND: usize = 1 << 10;
-const MOST_ROWS_PER_ROUND: usize = 1 << 18;
+/// The points go in rounds of so many rows, which bounds the memory beside the result.
+const ROWS_PER_ROUND: usize = 1 << 18;
 
 pub struct Batch;
 
@@ -36,26 +34,25 @@ impl Function for Batch {
         let db = &call.session().db;
         call.with_view(name, |view| {
             let rest = call.arguments.get(2..).unwrap_or_default();
-            let Some((has_partition, [points])) = arguments::partition(view, rest) else {
+            let Some((has_partition, [points])) = arguments::partition(view, rest)? else {
                 return Err(arguments::wrong_partition(view, USAGE));
             };
-            let k = arguments::count(call.arguments[1].get(), "k")?;
-            let (Some(k), true) = (k, has_partition && points.get() != ValueRef::Null) else {
+            let k = arguments::count(call.arguments[1].get()?, "k")?;
+            let points = points.get()?;
+            let (Some(k), true) = (k, has_partition && points != ValueRef::Null) else {
                 return Ok(());
             };
             let point_bytes = 8 * view.space().dimensions();
-            let points = points
-                .get()
-                .as_blob()
-                .ok()
-                .filter(|blob| blob.len() % point_bytes == 0)
-                .ok_or_else(|| {
-                unexpected(
-                    "points",
-                    &format!("a blob with {point_bytes} bytes for each point"),
-                    points.get(),
-                )
-            })?;
+            let points =
+                points.as_blob().ok().filter(|blob| blob.len() % point_bytes == 0).ok_or_else(
+                    || {
+                        unexpected(
+                            "points",
+                            &format!("a blob with {point_bytes} bytes for each point"),
+                            points,
+                        )
+                    },
+                )?;
             if k == 1 {
                 view.expect_queries(|| db, points.len() / point_bytes)?;
             }
@@ -68,62 +65,79 @@ impl Function for Batch {
 fn answer(db: &Connection, index: &Index, points: &[u8], k: usize) -> Result<Vec<u8>> {
     let dimensions = index.space().dimensions();
     let slots = (points.len() / (8 * dimensions)).saturating_mul(k);
-    // SAFETY: the connection is open, and a negative value only reads the limit.
-    let limit = unsafe { ffi::sqlite3_limit(db.handle(), ffi::SQLITE_LIMIT_LENGTH, -1) } as usize;
+    let limit = host::length_limit(db);
     if slots >= limit / SLOT_BYTES {
         let most = limit / SLOT_BYTES - 1;
         return Err(Error::usage(format!(
             "the points times k must be at most {most} to fit a blob; ask in parts"
         )));
     }
-    let mut blob = vec![0; slots * SLOT_BYTES];
+    let mut blob = memory::zeroed(slots * SLOT_BYTES)?;
     let (numbers, kinds) = blob.split_at_mut(slots * 3 * 8);
     let (ids, rest) = numbers.as_chunks_mut::<8>().0.split_at_mut(slots);
     let (likelinesses, distances) = rest.split_at_mut(slots);
-    let (mut texts, mut text_places) = (vec![], HashMap::new());
+    let mut texts = Texts::default();
 
     let interrupted = host::interruption(db);
-    let (mut rest, mut first, mut rows_per_round) = (points, 0, FIRST_ROUND);
+    let count = ROWS_PER_ROUND.div_ceil(k.max(1));
     let (mut coordinates, mut places) = (vec![], vec![]);
-    while !rest.is_empty() {
-        let (start, count) = (Instant::now(), rows_per_round.div_ceil(k.max(1)));
-        let points;
-        (points, rest) = rest.split_at(rest.len().min(count * 8 * dimensions));
+    for (first, points) in (0..).step_by(count).zip(points.chunks(count * 8 * dimensions)) {
         if interrupted() {
             return Err(index::Error::Interrupted.into());
         }
         coordinates.clear();
         places.clear();
+        coordinates.try_reserve(points.len() / 8).map_err(index::Error::from)?;
         for (place, point) in (first..).zip(points.as_chunks::<8>().0.chunks(dimensions)) {
             let point = point.iter().map(|&bytes| f64::from_le_bytes(bytes));
             if !point.clone().any(f64::is_nan) {
                 coordinates.extend(point);
-                places.push(place);
+                memory::push(&mut places, place)?;
             }
         }
-        let batch = index.search_batch(&coordinates, &Query::top(k))?;
+        let batch = index.search_batch_until(&coordinates, &Query::top(k), &interrupted)?;
         for (asked, place) in places.iter().enumerate() {
             for (slot, row) in (place * k..).zip(batch.rows(asked)) {
                 let (kind, id) = match row.id {
                     Id::Integer(integer) => (INTEGER_ID, integer),
-                    Id::Text(text) => (
-                        TEXT_ID,
-                        *text_places.entry(text).or_insert_with(|| {
-                            texts.push(text);
-                            texts.len() as i64 - 1
-                        }),
-                    ),
+                    Id::Text(text) => (TEXT_ID, texts.place(text)?),
                 };
                 (kinds[slot], ids[slot]) = (kind, id.to_le_bytes());
                 (likelinesses[slot], distances[slot]) =
                     (row.likeliness.to_le_bytes(), row.distance.to_le_bytes());
             }
         }
-        first += count;
-        if start.elapsed() < BRIEF {
-            rows_per_round = MOST_ROWS_PER_ROUND.min(4 * rows_per_round);
-        }
     }
-    serde_json::to_writer(&mut blob, &texts).expect("a vector takes every write");
+    texts.append_to(&mut blob)?;
     Ok(blob)
+}
+
+/// The distinct text ids, in the order of their first use.
+#[derive(Default)]
+struct Texts<'a> {
+    list: Vec<&'a str>,
+    places: HashMap<&'a str, i64>,
+}
+
+impl<'a> Texts<'a> {
+    fn place(&mut self, text: &'a str) -> index::Result<i64> {
+        self.places.try_reserve(1)?;
+        let next = self.list.len() as i64;
+        let place = *self.places.entry(text).or_insert(next);
+        if place == next {
+            memory::push(&mut self.list, text)?;
+        }
+        Ok(place)
+    }
+
+    fn append_to(&self, blob: &mut Vec<u8>) -> index::Result<()> {
+        // JSON writes a byte in at most six, and a text has two quotes and a comma.
+        let escapes = |text: &str| {
+            text.bytes().filter(|&byte| byte < b' ' || b"\"\\".contains(&byte)).count()
+        };
+        let most: usize = self.list.iter().map(|text| text.len() + 5 * escapes(text) + 3).sum();
+        blob.try_reserve_exact(most + 2)?;
+        serde_json::to_writer(blob, &self.list).expect("a vector takes every write");
+        Ok(())
+    }
 }

@@ -1,16 +1,15 @@
 //! The table-valued `lnn_cells`: the most likely Voronoi diagram, as intervals or as polygons.
 
+use geo::CoordsIter;
 use geozero::{CoordDimensions, ToWkb};
 use rusqlite::types::ValueRef;
 
 use super::arguments::{self, unexpected};
-use super::call::{Argument, Output};
-use super::plan::{Inputs, Shape};
-use super::table::Rows;
 use crate::dataset::{Error, Result, Session, View};
-use crate::index::Intervals;
+use crate::index::support::memory;
+use crate::index::{Intervals, OwnedId};
+use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
 use crate::store::host;
-use crate::store::value::OwnedId;
 
 pub static SHAPE: Shape = Shape {
     name: c"lnn_cells",
@@ -29,6 +28,9 @@ const GEOMETRY: usize = 3;
 const WKB: usize = 4;
 const AREA: usize = 5;
 const BBOX: usize = SHAPE.first_parameter();
+
+/// The encoders abort if they lack memory. This covers their copies, and a text that grows by doubling.
+const ENCODING_BYTES_PER_VERTEX: usize = 256;
 
 #[derive(Default)]
 pub struct Cells {
@@ -66,10 +68,10 @@ impl Rows for Cells {
     ) -> Result<bool> {
         let Some(name) = arguments::name(arguments.first(), SHAPE.usage)? else { return Ok(false) };
         let view = session.view_in(&mut self.view, name)?;
-        let Some((has_partition, [])) = arguments::partition(view, &arguments[1..]) else {
+        let Some((has_partition, [])) = arguments::partition(view, &arguments[1..])? else {
             return Err(arguments::wrong_partition(view, SHAPE.usage));
         };
-        let given = values.first().map(Argument::get);
+        let given = values.first().map(Argument::get).transpose()?;
         if !has_partition || given == Some(ValueRef::Null) {
             return Ok(false);
         }
@@ -90,7 +92,7 @@ impl Rows for Cells {
                         Cell::Region { geometry: region.geometry.into(), area: region.area },
                     )
                 });
-                (self.intervals, self.regions) = (None, cells.collect::<Vec<_>>().into_iter());
+                (self.intervals, self.regions) = (None, memory::collect(cells)?.into_iter());
             }
             (dimensions, _) => {
                 return Err(Error::usage(format!(
@@ -121,9 +123,11 @@ impl Rows for Cells {
             }
             (AREA, Cell::Region { area, .. }) => output.real(*area),
             (GEOMETRY, Cell::Region { geometry, .. }) => {
+                memory::check_room(ENCODING_BYTES_PER_VERTEX * geometry.coords_count())?;
                 output.text(&geojson::Geometry::from(geometry).to_string())
             }
             (WKB, Cell::Region { geometry, .. }) => {
+                memory::check_room(ENCODING_BYTES_PER_VERTEX * geometry.coords_count())?;
                 let wkb =
                     geometry.to_wkb(CoordDimensions::xy()).expect("a vector takes every write");
                 output.set(ValueRef::Blob(&wkb));

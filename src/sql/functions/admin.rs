@@ -6,24 +6,25 @@ use std::rc::Rc;
 use rusqlite::ffi;
 
 use super::arguments::unexpected;
-use super::call::{self, Argument, Call, Function};
 use crate::dataset::admin::{self, Build};
 use crate::dataset::{Error, Result, Session, report};
+use crate::sql::boundary::{Argument, Call, Function, register_function};
 use crate::store::catalogue::Entry;
 
 pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
-    call::register::<Create>(session)?;
-    call::register::<Rebuild>(session)?;
-    call::register::<Drop>(session)?;
-    call::register::<Check>(session)?;
-    call::register::<Version>(session)
+    register_function::<Create>(session)?;
+    register_function::<Rebuild>(session)?;
+    register_function::<Drop>(session)?;
+    register_function::<Check>(session)?;
+    register_function::<LibraryVersion>(session)
 }
 
 /// A view or trigger in a database from elsewhere must not be able to write through us.
 const WRITES: c_int = ffi::SQLITE_DIRECTONLY;
 
 fn text<'a>(argument: &'a Argument, what: &str) -> Result<&'a str> {
-    argument.get().as_str().map_err(|_| unexpected(what, "text", argument.get()))
+    let value = argument.get()?;
+    value.as_str().map_err(|_| unexpected(what, "text", value))
 }
 
 /// The dataset that the call's one argument names.
@@ -99,9 +100,9 @@ impl Function for Check {
     }
 }
 
-struct Version;
+struct LibraryVersion;
 
-impl Function for Version {
+impl Function for LibraryVersion {
     const NAME: &CStr = c"lnn_version";
     const FLAGS: c_int = ffi::SQLITE_INNOCUOUS;
 

@@ -4,12 +4,11 @@
 use rusqlite::types::ValueRef;
 
 use super::arguments::{self, Point, unexpected};
-use super::call::{Argument, Output};
-use super::plan::{Inputs, Shape};
-use super::table::Rows;
 use crate::dataset::{Error, Result, Session, Subset, View};
-use crate::index::{Cursor, Id, Index, Order, Query};
-use crate::store::value::{self, OwnedId};
+use crate::index::support::memory;
+use crate::index::{Cursor, Id, Index, Order, OwnedId, Query};
+use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
+use crate::store::value;
 
 const ID: usize = 0;
 const LIKELINESS: usize = 1;
@@ -25,6 +24,7 @@ const EPSILON: usize = K + 5;
 
 /// A ranking of no more rows than this is cheaper than finding out where a distance ends it.
 const FEW_ROWS: usize = 64;
+const BYTES_PER_LISTED_ID: usize = 256;
 
 static LIKELIEST: Shape = Shape {
     name: c"lnn",
@@ -129,7 +129,7 @@ impl Rows for Neighbours {
         (self.given, self.bounds) = (Query { order, ..Query::default() }, UNBOUNDED);
         let mut is_plain = order == Order::Likeliest;
         for ((column, is_literal), value) in inputs.zip(values) {
-            let value = value.get();
+            let value = value.get()?;
             let number = |name| Ok::<_, Error>(arguments::number(value, name)?.unwrap_or_default());
             match column {
                 EXCLUDING => {
@@ -177,12 +177,12 @@ impl Rows for Neighbours {
         let index = index(&self.view, &self.among);
         if let Some(nearby) = &mut self.nearby
             && self.cursor.distance(index) <= self.bounds.distance
-            && !nearby.advance(index)
+            && !nearby.try_advance(index)?
         {
             return Ok(false);
         }
         self.rank += 1;
-        Ok(self.cursor.advance(index))
+        Ok(self.cursor.try_advance(index)?)
     }
 
     #[inline]
@@ -246,7 +246,7 @@ impl Neighbours {
         if is_narrower && query.order == Order::Likeliest && query.k > FEW_ROWS {
             let nearby = self.nearby.get_or_insert_default();
             nearby.start(index, point, &within)?;
-            if !nearby.advance(index) {
+            if !nearby.try_advance(index)? {
                 return Ok(false);
             }
         } else {
@@ -256,7 +256,7 @@ impl Neighbours {
             }
         }
         self.cursor.start(index, point, &query)?;
-        Ok(self.cursor.advance(index))
+        Ok(self.cursor.try_advance(index)?)
     }
 }
 
@@ -295,6 +295,11 @@ fn read_among(
     let subset = match among {
         Some((known, subset)) if is_literal || known == json => subset,
         other => {
+            // The parser aborts if it lacks memory, and each id is copied a few times.
+            let commas = json.iter().filter(|&&byte| byte == b',').count();
+            memory::check_room(
+                BYTES_PER_LISTED_ID.saturating_mul(commas).saturating_add(4 * json.len()),
+            )?;
             let ids: Vec<serde_json::Value> =
                 serde_json::from_slice(json).map_err(|_| malformed())?;
             let ids = ids.iter().map(|id| match id {

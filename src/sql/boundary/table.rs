@@ -1,6 +1,6 @@
-//! The boundary with SQLite for table-valued functions, which are eponymous virtual tables.
+//! Table-valued functions, which are eponymous virtual tables.
 //!
-//! It is on the C interface because a cursor must hand its snapshot on to its successor: for a
+//! They are on the C interface because a cursor must hand its snapshot on to its successor: for a
 //! correlated subquery, older versions of SQLite open a new cursor for each row.
 
 use std::cell::Cell;
@@ -9,10 +9,12 @@ use std::ptr;
 use std::rc::Rc;
 
 use rusqlite::ffi;
+use rusqlite::types::ValueRef;
 
-use super::call::{self, Argument, Output, guarded};
+use super::failure::{check, free, guarded, guarded_code, message};
 use super::plan::{Constraint, Inputs, Shape};
-use crate::dataset::{Result, Session};
+use super::value::{Argument, Output, OwnedArgument};
+use crate::dataset::{Error, Result, Session};
 
 /// The rows of one use of a function, for one point after another.
 pub trait Rows {
@@ -47,28 +49,33 @@ struct Module {
 }
 
 #[repr(C)]
-struct Table<R> {
+struct VirtualTable<R> {
     base: ffi::sqlite3_vtab,
     session: Rc<Session>,
     shape: &'static Shape,
     /// Numbers the plans, and with them the places in statements where the function is used.
     plans: Cell<c_int>,
     /// The cursor whose opening was the last thing to happen to any cursor, if there is one.
-    just_opened: Cell<*mut Cursor<R>>,
-    spare: Cell<Option<Box<Cursor<R>>>>,
+    just_opened: Cell<*mut TableCursor<R>>,
+    spare: Cell<Option<Box<TableCursor<R>>>>,
 }
 
 #[repr(C)]
-struct Cursor<R> {
+struct TableCursor<R> {
     base: ffi::sqlite3_vtab_cursor,
     /// The plan that `rows` last ran.
     plan: Option<c_int>,
     row: i64,
     has_row: bool,
+    /// The inputs that SQLite will compare with their columns, which must give them back unchanged.
+    retested: Vec<(usize, OwnedArgument)>,
     rows: Box<R>,
 }
 
-pub fn register<R: Rows>(session: &Rc<Session>, shape: &'static Shape) -> rusqlite::Result<()> {
+pub fn register_table<R: Rows>(
+    session: &Rc<Session>,
+    shape: &'static Shape,
+) -> rusqlite::Result<()> {
     let methods: &'static ffi::sqlite3_module = const {
         &ffi::sqlite3_module {
             iVersion: 1,
@@ -88,13 +95,13 @@ pub fn register<R: Rows>(session: &Rc<Session>, shape: &'static Shape) -> rusqli
     };
     let module = Box::into_raw(Box::new(Module { session: session.clone(), shape })).cast();
     // SAFETY: the connection is open, the methods are static, and SQLite takes over the box.
-    call::check(unsafe {
+    check(unsafe {
         ffi::sqlite3_create_module_v2(
             session.db.handle(),
             shape.name.as_ptr(),
             methods,
             module,
-            Some(call::free::<Module>),
+            Some(free::<Module>),
         )
     })
 }
@@ -110,8 +117,8 @@ unsafe extern "C" fn connect<R: Rows>(
     result: *mut *mut ffi::sqlite3_vtab,
     _: *mut *mut c_char,
 ) -> c_int {
-    // SAFETY: the module is the one from `register`, and the declaration ends in NUL.
-    unsafe {
+    // SAFETY: the module is the one from `register_table`, and the declaration ends in NUL.
+    guarded_code(|| unsafe {
         let Module { session, shape } = &*module.cast::<Module>();
         let code = ffi::sqlite3_declare_vtab(
             db,
@@ -122,7 +129,7 @@ unsafe extern "C" fn connect<R: Rows>(
             session.add_anchor();
             let (base, plans, spare) = Default::default();
             let just_opened = Cell::new(ptr::null_mut());
-            *result = Box::into_raw(Box::new(Table::<R> {
+            *result = Box::into_raw(Box::new(VirtualTable::<R> {
                 base,
                 session: session.clone(),
                 shape,
@@ -133,13 +140,17 @@ unsafe extern "C" fn connect<R: Rows>(
             .cast();
         }
         code
-    }
+    })
 }
 
 unsafe extern "C" fn disconnect<R: Rows>(table: *mut ffi::sqlite3_vtab) -> c_int {
     // SAFETY: the table is not used again.
-    unsafe { Box::from_raw(table.cast::<Table<R>>()) }.session.remove_anchor();
-    ffi::SQLITE_OK
+    let table = unsafe { Box::from_raw(table.cast::<VirtualTable<R>>()) };
+    guarded_code(move || {
+        table.session.remove_anchor();
+        drop(table);
+        ffi::SQLITE_OK
+    })
 }
 
 unsafe extern "C" fn best_index<R: Rows>(
@@ -147,8 +158,8 @@ unsafe extern "C" fn best_index<R: Rows>(
     raw: *mut ffi::sqlite3_index_info,
 ) -> c_int {
     // SAFETY: the arrays of the index information have the lengths that it gives.
-    unsafe {
-        let table = &*table.cast::<Table<R>>();
+    guarded_code(|| unsafe {
+        let table = &*table.cast::<VirtualTable<R>>();
         let constraints: Vec<Constraint> = (0..(*raw).nConstraint)
             .map(|place| {
                 let constraint = *(*raw).aConstraint.add(place as usize);
@@ -183,7 +194,7 @@ unsafe extern "C" fn best_index<R: Rows>(
         info.idxNum = table.plans.replace(table.plans.get().wrapping_add(1));
         (info.idxStr, info.needToFreeIdxStr) = (sqlite_string(&plan.text), 1);
         if info.idxStr.is_null() { ffi::SQLITE_NOMEM } else { ffi::SQLITE_OK }
-    }
+    })
 }
 
 unsafe extern "C" fn open<R: Rows>(
@@ -191,30 +202,31 @@ unsafe extern "C" fn open<R: Rows>(
     result: *mut *mut ffi::sqlite3_vtab_cursor,
 ) -> c_int {
     // SAFETY: `result` is a place for the cursor.
-    unsafe {
-        let table = &*table.cast::<Table<R>>();
+    guarded_code(|| unsafe {
+        let table = &*table.cast::<VirtualTable<R>>();
         let cursor = table.spare.take().unwrap_or_else(|| {
-            Box::new(Cursor {
+            Box::new(TableCursor {
                 base: Default::default(),
                 plan: None,
                 row: 0,
                 has_row: false,
+                retested: vec![],
                 rows: Box::new(R::new(table.shape)),
             })
         });
         table.just_opened.set(Box::into_raw(cursor));
         *result = table.just_opened.get().cast();
-    }
-    ffi::SQLITE_OK
+        ffi::SQLITE_OK
+    })
 }
 
 unsafe extern "C" fn close<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: the cursor is not used again, and one that was just opened is still open.
-    unsafe {
-        let table = &*(*raw).pVtab.cast::<Table<R>>();
+    guarded_code(|| unsafe {
+        let table = &*(*raw).pVtab.cast::<VirtualTable<R>>();
         let successor = table.just_opened.replace(ptr::null_mut());
         let is_followed = !successor.is_null() && successor != raw.cast();
-        let mut cursor = Box::from_raw(raw.cast::<Cursor<R>>());
+        let mut cursor = Box::from_raw(raw.cast::<TableCursor<R>>());
         // SQLite opens a successor and then closes its predecessor. If this is another cursor, its
         // plan will differ, and `filter` starts afresh.
         if is_followed {
@@ -222,10 +234,11 @@ unsafe extern "C" fn close<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int
             (*successor).plan = cursor.plan;
         }
         cursor.rows.finish();
+        cursor.retested.clear();
         cursor.plan = None;
         table.spare.set(Some(cursor));
-    }
-    ffi::SQLITE_OK
+        ffi::SQLITE_OK
+    })
 }
 
 unsafe extern "C" fn filter<R: Rows>(
@@ -244,8 +257,12 @@ unsafe extern "C" fn filter<R: Rows>(
                 cursor.rows.finish();
             }
             cursor.row = 0;
-            let (count, inputs) = table.shape.read(text)?;
-            let (arguments, values) = values.split_at(count);
+            let (count, retested, inputs) = table.shape.read(text)?;
+            cursor.retested.clear();
+            for (place, column) in retested {
+                cursor.retested.push((column, OwnedArgument::of(&values[place])?));
+            }
+            let (values, arguments) = values.split_at(values.len() - count);
             cursor.rows.start(&table.session, arguments, inputs, values)
         })
     }
@@ -256,28 +273,32 @@ unsafe extern "C" fn next<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int 
     unsafe { step::<R>(raw, |table, cursor| cursor.rows.advance(&table.session)) }
 }
 
-/// Moves an open cursor by `advance`, and reports any error to its table.
+/// Moves a cursor by `advance`, and reports any error to its table.
+///
+/// # Safety
+/// The cursor must be open.
 #[inline]
 unsafe fn step<R: Rows>(
     raw: *mut ffi::sqlite3_vtab_cursor,
-    advance: impl FnOnce(&Table<R>, &mut Cursor<R>) -> Result<bool>,
+    advance: impl FnOnce(&VirtualTable<R>, &mut TableCursor<R>) -> Result<bool>,
 ) -> c_int {
     // SAFETY: the cursor is open, and SQLite frees the message.
     unsafe {
-        let (table, cursor) = ((*raw).pVtab.cast::<Table<R>>(), &mut *raw.cast::<Cursor<R>>());
+        let (table, cursor) =
+            ((*raw).pVtab.cast::<VirtualTable<R>>(), &mut *raw.cast::<TableCursor<R>>());
         let outcome = guarded(|| advance(&*table, cursor));
         cursor.row += 1;
         cursor.has_row = matches!(outcome, Ok(true));
         let Err(error) = outcome else { return ffi::SQLITE_OK };
         ffi::sqlite3_free((*table).base.zErrMsg.cast());
-        (*table).base.zErrMsg = sqlite_string(&call::message((*table).shape.name, &error));
+        (*table).base.zErrMsg = sqlite_string(&message((*table).shape.name, &error));
         error.code()
     }
 }
 
 unsafe extern "C" fn eof<R: Rows>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: the cursor is open.
-    unsafe { (!(*cursor.cast::<Cursor<R>>()).has_row).into() }
+    unsafe { (!(*cursor.cast::<TableCursor<R>>()).has_row).into() }
 }
 
 unsafe extern "C" fn column<R: Rows>(
@@ -287,10 +308,27 @@ unsafe extern "C" fn column<R: Rows>(
 ) -> c_int {
     // SAFETY: the cursor is open, and the context is valid during the call.
     let (table, cursor, output) = unsafe {
-        (&*(*raw).pVtab.cast::<Table<R>>(), &mut *raw.cast::<Cursor<R>>(), Output::new(context))
+        (
+            &*(*raw).pVtab.cast::<VirtualTable<R>>(),
+            &mut *raw.cast::<TableCursor<R>>(),
+            Output::new(context),
+        )
     };
-    let Err(error) = guarded(|| cursor.rows.column(&table.session, column as usize, &output))
-    else {
+    let column = column as usize;
+    let read = || match cursor.retested.iter().find(|(known, _)| *known == column) {
+        None => cursor.rows.column(&table.session, column, &output),
+        Some((_, given)) => match given.get()? {
+            // It would equal nothing, and so hide rows that there are.
+            ValueRef::Null => {
+                Err(Error::usage("put a parameter that may be NULL among the first 16 conditions"))
+            }
+            given => {
+                output.set(given);
+                Ok(())
+            }
+        },
+    };
+    let Err(error) = guarded(read) else {
         return ffi::SQLITE_OK;
     };
     output.fail(table.shape.name, &error);
@@ -302,12 +340,12 @@ unsafe extern "C" fn rowid<R: Rows>(
     result: *mut i64,
 ) -> c_int {
     // SAFETY: the cursor is open, and `result` is a place for the number.
-    unsafe { *result = (*cursor.cast::<Cursor<R>>()).row };
+    unsafe { *result = (*cursor.cast::<TableCursor<R>>()).row };
     ffi::SQLITE_OK
 }
 
 /// A copy of `text` for SQLite to free; null if there is no memory.
-pub fn sqlite_string(text: &str) -> *mut c_char {
+fn sqlite_string(text: &str) -> *mut c_char {
     // SAFETY: the allocation has room for the text and its NUL.
     unsafe {
         let copy = ffi::sqlite3_malloc64(text.len() as u64 + 1).cast::<u8>();

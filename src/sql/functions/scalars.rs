@@ -7,19 +7,17 @@ use rusqlite::ffi;
 use rusqlite::types::ValueRef;
 
 use super::arguments::{self, Point, count, number};
-use super::batch::Batch;
-use super::call::{self, Call, Function};
 use crate::dataset::{Error, Result, Session, View};
+use crate::sql::boundary::{Call, Function, register_function};
 use crate::store::host;
 
 pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
-    call::register::<Lnn>(session)?;
-    call::register::<Likeliness>(session)?;
-    call::register::<Coverage>(session)?;
-    call::register::<AtLeast>(session)?;
-    call::register::<Reach>(session)?;
-    call::register::<ExpectedDistance>(session)?;
-    call::register::<Batch>(session)
+    register_function::<Lnn>(session)?;
+    register_function::<Likeliness>(session)?;
+    register_function::<Coverage>(session)?;
+    register_function::<AtLeast>(session)?;
+    register_function::<Reach>(session)?;
+    register_function::<ExpectedDistance>(session)
 }
 
 /// A query only reads, so views and triggers may use it under `trusted_schema=OFF`.
@@ -38,10 +36,15 @@ fn ask<const N: usize>(
     };
     call.with_view(name, |view| match arguments::place(view, place, &mut Point::default()) {
         Ok(Some(point)) => {
-            answer(view, parameters.each_ref().map(|parameter| parameter.get()), point)
+            let mut values = [ValueRef::Null; N];
+            for (value, parameter) in values.iter_mut().zip(parameters) {
+                *value = parameter.get()?;
+            }
+            answer(view, values, point)
         }
         Ok(None) => Ok(()),
-        Err(error) => Err(Error::usage(format!("{error}; usage: {usage}"))),
+        Err(Error::Usage(error)) => Err(Error::usage(format!("{error}; usage: {usage}"))),
+        Err(error) => Err(error),
     })
 }
 

@@ -2,10 +2,10 @@
 
 use rusqlite::types::ValueRef;
 
-use super::call::Argument;
 use crate::dataset::{Error, Result, View};
 use crate::index::Space;
-use crate::store::value::{self, parse_number, show};
+use crate::sql::boundary::Argument;
+use crate::store::value::{self, is_absent, is_missing, parse_number, show};
 
 /// Room for the coordinates of any point.
 pub type Point = [f64; 16];
@@ -13,7 +13,7 @@ pub type Point = [f64; 16];
 /// The dataset's name, or `None` for NULL.
 #[inline(always)]
 pub fn name<'a>(argument: Option<&'a Argument>, usage: &str) -> Result<Option<&'a [u8]>> {
-    match argument.map(Argument::get) {
+    match argument.map(Argument::get).transpose()? {
         Some(ValueRef::Text(name)) => Ok(Some(name)),
         Some(ValueRef::Null) => Ok(None),
         other => Err(no_name(other, usage)),
@@ -25,6 +25,15 @@ pub fn name<'a>(argument: Option<&'a Argument>, usage: &str) -> Result<Option<&'
 pub fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
     match value::number(value) {
         None if value != ValueRef::Null => Err(unexpected(what, "a number", value)),
+        number => Ok(number),
+    }
+}
+
+/// A coordinate, or `None` if it is missing, as it would be in a site.
+#[inline(always)]
+fn coordinate(value: ValueRef) -> Result<Option<f64>> {
+    match value::number(value) {
+        None if !is_absent(value) => Err(unexpected("a coordinate", "a number", value)),
         number => Ok(number),
     }
 }
@@ -44,16 +53,19 @@ pub fn count(value: ValueRef, what: &str) -> Result<Option<usize>> {
 }
 
 /// Selects the partition that `arguments` start with, if the dataset has partitions, and gives the
-/// rest. `false` comes with them if the partition is NULL.
+/// rest. `false` comes with them if the partition is NULL. `None` if it is not given.
 #[inline(always)]
-pub fn partition<'a>(view: &mut View, arguments: &'a [Argument]) -> Option<(bool, &'a [Argument])> {
+pub fn partition<'a>(
+    view: &mut View,
+    arguments: &'a [Argument],
+) -> Result<Option<(bool, &'a [Argument])>> {
     if view.partition_column().is_none() {
-        return Some((true, arguments));
+        return Ok(Some((true, arguments)));
     }
-    let (partition, rest) = arguments.split_first()?;
-    let partition = partition.get();
+    let Some((partition, rest)) = arguments.split_first() else { return Ok(None) };
+    let partition = partition.get()?;
     view.select(partition);
-    Some((partition != ValueRef::Null, rest))
+    Ok(Some((partition != ValueRef::Null, rest)))
 }
 
 /// Reads `[partition,] point`: selects the one and gives the other, or `None` if any part is NULL.
@@ -64,12 +76,11 @@ pub fn place<'a>(
     point: &'a mut Point,
 ) -> Result<Option<&'a [f64]>> {
     let point = &mut point[..view.space().dimensions()];
-    let Some((mut is_known, coordinates)) = partition(view, arguments) else {
+    let Some((mut is_known, coordinates)) = partition(view, arguments)? else {
         return Err(wrong_count(view, 0));
     };
     if let [only] = coordinates {
-        match only.get() {
-            ValueRef::Null if point.len() > 1 => return Ok(None),
+        match only.get()? {
             ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"[") => {
                 let (found, is_complete) = array(text, point, "the point")?;
                 return match found == point.len() {
@@ -78,19 +89,20 @@ pub fn place<'a>(
                 };
             }
             value if point.len() == 1 => {
-                let coordinate = number(value, "a coordinate")?;
+                let coordinate = coordinate(value)?;
                 point[0] = coordinate.unwrap_or_default();
                 return Ok((is_known && coordinate.is_some()).then_some(point));
             }
+            value if is_absent(value) => return Ok(None),
             _ => {}
         }
     }
     if coordinates.len() != point.len() {
         return Err(wrong_count(view, arguments.len()));
     }
-    for (coordinate, argument) in point.iter_mut().zip(coordinates) {
-        match number(argument.get(), "a coordinate")? {
-            Some(number) => *coordinate = number,
+    for (place, argument) in point.iter_mut().zip(coordinates) {
+        match coordinate(argument.get()?)? {
+            Some(number) => *place = number,
             None => is_known = false,
         }
     }
@@ -98,7 +110,7 @@ pub fn place<'a>(
 }
 
 /// Fills `numbers` from a flat JSON array, without allocating. It gives the array's length, and
-/// whether no element was null.
+/// whether no element was missing.
 pub fn array(json: &[u8], numbers: &mut [f64], what: &str) -> Result<(usize, bool)> {
     let malformed = || unexpected(what, "a JSON array of numbers", ValueRef::Text(json));
     let text = str::from_utf8(json.trim_ascii()).ok();
@@ -114,7 +126,7 @@ pub fn array(json: &[u8], numbers: &mut [f64], what: &str) -> Result<(usize, boo
         match (parse_number(bare), numbers.get_mut(length)) {
             (Some(number), Some(place)) => *place = number,
             (Some(_), None) => {}
-            (None, _) if element == "null" => is_complete = false,
+            (None, _) if !element.is_empty() && is_missing(bare.as_bytes()) => is_complete = false,
             (None, _) => return Err(malformed()),
         }
         length += 1;

@@ -1,0 +1,13 @@
+//! The boundary with SQLite's C interface. It gives the functions safe types, and lets no panic
+//! through.
+
+mod failure;
+mod plan;
+mod scalar;
+mod table;
+mod value;
+
+pub use plan::{Inputs, Shape};
+pub use scalar::{Call, Function, register_function};
+pub use table::{Rows, register_table};
+pub use value::{Argument, Output};

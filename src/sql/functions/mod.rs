@@ -1,0 +1,28 @@
+//! What each SQL function does.
+
+#![forbid(unsafe_code)]
+
+mod admin;
+mod arguments;
+mod batch;
+mod cells;
+mod info;
+mod neighbours;
+mod scalars;
+
+use std::rc::Rc;
+
+use super::boundary::{register_function, register_table};
+use crate::dataset::Session;
+use crate::index::Order;
+
+pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
+    admin::register(session)?;
+    scalars::register(session)?;
+    register_function::<batch::Batch>(session)?;
+    for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
+        register_table::<neighbours::Neighbours>(session, neighbours::shape(order))?;
+    }
+    register_table::<cells::Cells>(session, &cells::SHAPE)?;
+    register_table::<info::Info>(session, &info::SHAPE)
+}
