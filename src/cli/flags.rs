@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use crate::Strategy;
 use crate::dataset::parse_number;
 
 #[derive(Args)]
@@ -28,6 +29,9 @@ pub struct DatasetOptions {
     /// A GeoPackage, SpatiaLite or WKB point column
     #[arg(long, value_name = "COLUMN")]
     pub geometry: Option<String>,
+    /// The coordinate system: an EPSG code, WKT, or none for a plane [default: as declared]
+    #[arg(long, value_name = "CODE")]
+    pub crs: Option<String>,
     /// The probability: a column, constant or expression [default: p, prob or probability]
     #[arg(long, value_name = "SQL")]
     pub p: Option<String>,
@@ -41,7 +45,7 @@ pub struct DatasetOptions {
     #[arg(long, value_name = "COLUMN")]
     pub partition: Option<String>,
     /// What is precomputed [default: auto]
-    #[arg(long, value_parser = ["auto", "lvd", "pareto"], ignore_case = true)]
+    #[arg(long, value_parser = Strategy::ALL.map(Strategy::name), ignore_case = true)]
     pub index: Option<String>,
 }
 
@@ -56,6 +60,7 @@ impl DatasetOptions {
             ("z", &self.z),
             ("coords", &self.coords),
             ("geometry", &self.geometry),
+            ("crs", &self.crs),
             ("p", &self.p),
             ("where", &self.filter),
             ("id", &self.id),

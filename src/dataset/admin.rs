@@ -9,6 +9,7 @@ use super::refresh::build;
 use super::shelf::Shelf;
 use super::snapshot::Snapshot;
 use super::{Error, Result, Session};
+use crate::crs::Kind;
 use crate::index::{self, Strategy};
 use crate::store::catalogue::{self, Definition, Entry};
 use crate::store::host;
@@ -59,12 +60,7 @@ pub struct Built {
 
 /// The dataset that `options` would make of `table`.
 pub fn resolve(db: &Connection, table: &str, options: &[impl AsRef<str>]) -> Result<Definition> {
-    let request = Request::parse(options)?;
-    let table = catalogue::find_table(db, table)?;
-    let options = request.resolve(db, &table)?;
-    let name = request.name().unwrap_or(&table.name);
-    let name = name.strip_prefix(&format!("{}.", table.schema)).unwrap_or(name).to_owned();
-    Ok(Definition { schema: table.schema, name, source: table.name, options })
+    Request::parse(options)?.define(db, catalogue::find_table(db, table)?)
 }
 
 /// The dataset's catalogue row, if it exists as defined and needs no repair.
@@ -126,7 +122,7 @@ pub fn remove(session: &Session, entry: &Entry) -> Result<()> {
             Log::new(entry).clear(db)?;
         }
         entry.delete(db)?;
-        Ok(Home::find(db, entry))
+        Ok(Home::find(db, entry, Kind::Plane))
     })?;
     session.forget(entry);
     home.key.into_iter().for_each(|key| Shelf::shared(key).clear());

@@ -65,7 +65,7 @@ impl Binding {
             )?,
         };
         let patcher = is_tracked.then(|| Patcher::new(log));
-        let home = Home::find(db, &entry);
+        let home = Home::find(db, &entry, reader.positions.crs.kind());
         let dataset = Dataset {
             entry,
             reader: Rc::new(reader),
@@ -172,6 +172,12 @@ impl<'a> Open<'a> {
 }
 
 impl Dataset {
+    /// Whether the rows now declare another coordinate system than when the dataset was bound.
+    #[cold]
+    pub fn has_other_system(&self, db: &Connection) -> bool {
+        !read_definition(db, &self.entry).is_ok_and(|now| now.positions == self.reader.positions)
+    }
+
     pub fn keep(&mut self, snapshot: Snapshot, is_committed: bool) -> Arc<Snapshot> {
         let snapshot = Arc::new(snapshot);
         self.shelf.put(&snapshot, is_committed);

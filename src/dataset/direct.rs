@@ -16,7 +16,7 @@ use crate::store::catalogue::Entry;
 pub use crate::store::geometry::point_of_geometry;
 pub use crate::store::names::{nearest_name, quote};
 pub use crate::store::options::Coordinates;
-pub use crate::store::request::{LATITUDE_NAMES, LONGITUDE_NAMES, PROBABILITY_NAMES, Request};
+pub use crate::store::request::Request;
 pub use crate::store::value::parse_number;
 
 const KEY: &CStr = c"sqlite-lnn";

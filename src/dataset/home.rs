@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::partitions::Partitions;
 use super::snapshot::{Lineage, Snapshot, Stamp};
 use crate::cache::{self, Cache, Miss};
+use crate::crs::Kind;
 use crate::index::{Index, Space, codec};
 use crate::store::catalogue::Entry;
 use crate::store::host::Database;
@@ -49,7 +50,7 @@ pub struct Home {
     /// Equal for the connections that may share this dataset's snapshots.
     pub key: Option<u128>,
     pub lineage: Option<Lineage>,
-    options: String,
+    pub options: String,
     cache: Option<Cache>,
     has_file: bool,
     encryption: Option<String>,
@@ -57,9 +58,10 @@ pub struct Home {
 
 impl Home {
     /// The caller must hold a read transaction, in which it has read `entry`.
-    pub fn find(db: &Connection, entry: &Entry) -> Self {
+    pub fn find(db: &Connection, entry: &Entry, kind: Kind) -> Self {
         let database = Database::new(db, &entry.schema);
-        let options = entry.options.clone();
+        // The same options mean another index once the layer declares another system.
+        let options = format!("{} {kind:?}", entry.options);
         let Some((path, file)) =
             database.path().and_then(|path| path.metadata().ok().map(|file| (path, file)))
         else {
@@ -77,7 +79,7 @@ impl Home {
         // Each connection may attach the file under a name of its own.
         let row = Entry { schema: String::new(), ..entry.clone() };
         Self {
-            key: Some(hash((&path, &entry.name, &entry.options))),
+            key: Some(hash((&path, &entry.name, &options))),
             lineage: schema_version
                 .map(|version| Lineage::Public(hash((&path, identity(&file), version, row)))),
             options,

@@ -31,7 +31,7 @@ pub struct Session {
     #[expect(clippy::vec_box, reason = "every statement moves one out and back in")]
     bindings: RefCell<Vec<Box<Named>>>,
     /// The snapshots of datasets that are in no file, which outlast their bindings here.
-    shelves: RefCell<Vec<(Entry, Arc<Shelf>)>>,
+    shelves: RefCell<Vec<(Entry, String, Arc<Shelf>)>>,
     /// How many of our virtual tables are connected. A kept statement stops `sqlite3_close`, which
     /// first disconnects those; so we keep statements only while one is there to tell us.
     anchors: Cell<usize>,
@@ -88,14 +88,18 @@ impl Session {
     pub(super) fn open_entry<T>(
         &self,
         entry: &Entry,
-        work: impl FnOnce(Open) -> Result<T>,
+        mut work: impl FnMut(Open) -> Result<T>,
     ) -> Result<T> {
         self.open(entry.qualified_name().as_bytes(), |open, _| work(open))
     }
 
     /// Runs `work` on the dataset `name`, within one read transaction.
     #[inline]
-    fn open<T>(&self, name: &[u8], work: impl FnOnce(Open, &Rc<[u8]>) -> Result<T>) -> Result<T> {
+    fn open<T>(
+        &self,
+        name: &[u8],
+        mut work: impl FnMut(Open, &Rc<[u8]>) -> Result<T>,
+    ) -> Result<T> {
         for _ in 0..ATTEMPTS {
             // The binding is out of the list while SQLite runs, which may call back into the session.
             let mut named =
@@ -111,6 +115,9 @@ impl Session {
                 Ok(None) => continue,
                 Err(error) => Err(error),
             };
+            if matches!(result, Err(Error::Row(_))) && binding.dataset.has_other_system(&self.db) {
+                continue;
+            }
             self.keep(named);
             return result;
         }
@@ -147,11 +154,15 @@ impl Session {
         if dataset.home.key.is_none() {
             if let Some(shelf) = self
                 .take_shelf(&dataset.entry)
-                .filter(|(old, _)| old.options == dataset.entry.options)
+                .filter(|(_, options, _)| *options == dataset.home.options)
             {
-                dataset.shelf = shelf.1;
+                dataset.shelf = shelf.2;
             }
-            self.shelves.borrow_mut().push((dataset.entry.clone(), dataset.shelf.clone()));
+            self.shelves.borrow_mut().push((
+                dataset.entry.clone(),
+                dataset.home.options.clone(),
+                dataset.shelf.clone(),
+            ));
         }
         Ok(binding)
     }
@@ -171,8 +182,8 @@ impl Session {
         drop(self.take_shelf(entry));
     }
 
-    fn take_shelf(&self, entry: &Entry) -> Option<(Entry, Arc<Shelf>)> {
-        self.shelves.borrow_mut().extract_if(.., |(known, _)| is_same(known, entry)).next()
+    fn take_shelf(&self, entry: &Entry) -> Option<(Entry, String, Arc<Shelf>)> {
+        self.shelves.borrow_mut().extract_if(.., |(known, ..)| is_same(known, entry)).next()
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use rusqlite::types::ValueRef;
 use super::Result;
 use super::partitions::Partition;
 use super::snapshot::Snapshot;
+use crate::crs::Kind;
 use crate::index::{Id, Index, Space, Strategy};
 use crate::store::host;
 use crate::store::reader::{PartitionKey, Reader};
@@ -67,6 +68,12 @@ impl View {
     #[inline]
     pub fn space(&self) -> Space {
         self.reader.space
+    }
+
+    /// How the user's coordinates become the index's.
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.reader.positions.crs.kind()
     }
 
     /// The number of sites in all partitions.

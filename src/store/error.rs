@@ -5,7 +5,7 @@ use std::fmt;
 use rusqlite::ffi;
 
 use super::option_error::OptionError;
-use crate::index;
+use crate::{crs, index};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -16,6 +16,8 @@ pub enum Error {
     Sqlite { code: i32, message: String },
     #[error(transparent)]
     Index(#[from] index::Error),
+    #[error(transparent)]
+    Crs(#[from] crs::Error),
     #[error("{0}")]
     Row(Box<BadRow>),
     #[error(transparent)]

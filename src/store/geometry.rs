@@ -1,68 +1,122 @@
-//! Points in the binary formats of GeoPackage, SpatiaLite, PostGIS (EWKB) and plain WKB.
+//! Geometries in a database: the registries of GeoPackage and SpatiaLite, and points in their binary
+//! formats, PostGIS's (EWKB) and plain WKB.
 
 use geozero::error::{GeozeroError, Result as Parsed};
 use geozero::wkb::{WkbDialect, process_wkb_type_geom};
 use rusqlite::{Connection, OptionalExtension};
 
-use super::names::{find, quote};
-use super::table::Table;
+use super::names::quote;
 use super::{Error, Result};
+use crate::crs::{self, Crs};
 
-const WGS_84: i32 = 4326;
-
-/// The x and y of the point in `blob`, or `None` if it is empty.
-pub fn point_of_geometry(blob: &[u8]) -> Result<Option<[f64; 2]>> {
-    let expected = "expected a single point in GeoPackage, SpatiaLite or WKB format";
-    Ok(parse(blob).map_err(|_| Error::usage(expected))?.position)
+/// The names of a format's tables and of their columns.
+struct Registry {
+    layers: &'static str,
+    /// A layer's table, geometry column and SRID.
+    layer: [&'static str; 3],
+    systems: &'static str,
+    /// A system's authority and code, then its definitions, the fullest first.
+    system: [&'static str; 4],
 }
 
-/// The geometry column that a GeoPackage or SpatiaLite database lists for `table`, if just one.
-pub fn registered_column(db: &Connection, table: &Table) -> Result<Option<String>> {
-    Ok(match &registered(db, table)?[..] {
-        [(column, _)] => find(&table.columns, column).cloned(),
-        _ => None,
-    })
+const REGISTRIES: [Registry; 2] = [
+    Registry {
+        layers: "gpkg_geometry_columns",
+        layer: ["table_name", "column_name", "srs_id"],
+        systems: "gpkg_spatial_ref_sys",
+        system: ["organization", "organization_coordsys_id", "definition", "definition_12_063"],
+    },
+    Registry {
+        layers: "geometry_columns",
+        layer: ["f_table_name", "f_geometry_column", "srid"],
+        systems: "spatial_ref_sys",
+        system: ["auth_name", "auth_srid", "srtext", "proj4text"],
+    },
+];
+
+/// A geometry column that a database lists.
+#[derive(Debug)]
+pub struct Layer {
+    pub table: String,
+    pub column: String,
+    /// The database's number for its system, or 0.
+    pub srid: i32,
 }
 
-/// Whether `column` is in EPSG:4326, going by the database's list or else by its first geometry.
-pub fn is_geographic(db: &Connection, table: &Table, column: &str) -> Result<bool> {
-    if let Some((_, code)) =
-        registered(db, table)?.iter().find(|(name, _)| name.eq_ignore_ascii_case(column))
-    {
-        return Ok(*code == Some(WGS_84));
-    }
-    let sql = format!(
-        "SELECT {0} FROM {1} WHERE typeof({0}) = 'blob' LIMIT 1",
-        quote(column),
-        table.sql()
-    );
-    let first: Option<Vec<u8>> = db.query_row(&sql, [], |row| row.get(0)).optional()?;
-    Ok(first.is_some_and(|blob| parse(&blob).is_ok_and(|point| point.system == Some(WGS_84))))
-}
-
-/// The listed geometry columns of `table`, each with its EPSG code.
-fn registered(db: &Connection, table: &Table) -> Result<Vec<(String, Option<i32>)>> {
-    let schema = quote(&table.schema);
-    let geopackage = format!(
-        "SELECT column_name, CASE upper(organization) WHEN 'EPSG' THEN organization_coordsys_id END
-         FROM {schema}.gpkg_geometry_columns LEFT JOIN {schema}.gpkg_spatial_ref_sys USING (srs_id)
-         WHERE table_name = ?1 COLLATE NOCASE"
-    );
-    let spatialite = format!(
-        "SELECT f_geometry_column, srid FROM {schema}.geometry_columns WHERE f_table_name = ?1 COLLATE NOCASE"
-    );
-    let mut columns = vec![];
-    // A statement that does not compile is about a format that this database does not have.
-    for mut list in [geopackage, spatialite].iter().filter_map(|sql| db.prepare(sql).ok()) {
-        for column in list.query_map([&table.name], |row| row.try_into())? {
-            columns.push(column?);
+pub fn layers(db: &Connection, schema: &str) -> Result<Vec<Layer>> {
+    let mut found = vec![];
+    for Registry { layers, layer: [table, column, srid], .. } in REGISTRIES {
+        let sql = format!("SELECT {table}, {column}, {srid} FROM {}.{layers}", quote(schema));
+        let Some(mut list) = prepare_if_there(db, &sql)? else { continue };
+        for layer in list.query_map([], |row| {
+            let srid = row.get(2).unwrap_or(0).max(0);
+            Ok(Layer { table: row.get(0)?, column: row.get(1)?, srid })
+        })? {
+            found.push(layer?);
         }
     }
-    Ok(columns)
+    Ok(found)
 }
 
-fn parse(mut blob: &[u8]) -> Parsed<Point> {
-    let dialect = match blob {
+/// The system that the database calls `srid`, or else the one with that code. It is `None` if the
+/// database says that it has none.
+pub fn system(db: &Connection, schema: &str, srid: i32) -> Result<Option<Crs>> {
+    if srid <= 0 {
+        return Ok(None);
+    }
+    for Registry { systems, system, layer: [.., key], .. } in REGISTRIES {
+        let sql = format!("SELECT * FROM {}.{systems} WHERE {key} = ?1", quote(schema));
+        let Some(mut find) = prepare_if_there(db, &sql)? else { continue };
+        let listed = find.query_row([srid], |row| {
+            let text = |column| row.get::<_, String>(column).unwrap_or_default();
+            let code = row.get::<_, i64>(system[1]).unwrap_or_default();
+            Ok([format!("{}:{code}", text(system[0])), text(system[2]), text(system[3])])
+        });
+        if let Some([code, definitions @ ..]) = listed.optional()? {
+            return Ok(listed_system(&code, &definitions)?);
+        }
+    }
+    Ok(Crs::of_srid(srid)?)
+}
+
+fn listed_system(code: &str, definitions: &[String; 2]) -> Result<Option<Crs>, crs::Error> {
+    let [first, second] = definitions.each_ref().map(|text| Crs::declared(text));
+    match (first, second, Crs::declared(code)) {
+        (Ok(Some(defined)), _, code) | (Ok(None), Ok(Some(defined)), code @ Err(_)) => {
+            Ok(Some(code.ok().flatten().map_or(defined.clone(), |code| defined.or_code_of(&code))))
+        }
+        (.., Ok(Some(coded))) => Ok(Some(coded)),
+        (Err(error), ..) | (_, Err(error), _) | (.., Err(error @ crs::Error::UnknownCode(_))) => {
+            Err(error)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// A statement that does not compile is about a format that this database does not have.
+fn prepare_if_there<'a>(db: &'a Connection, sql: &str) -> Result<Option<rusqlite::Statement<'a>>> {
+    match db.prepare(sql).map_err(Error::from) {
+        Err(error) if error.is_lasting() => Ok(None),
+        prepared => prepared.map(Some),
+    }
+}
+
+/// The x and y of the point in `blob`, or `None` if it is empty.
+#[cfg(feature = "cli")]
+pub fn point_of_geometry(blob: &[u8]) -> Result<Option<[f64; 2]>> {
+    Ok(parse(blob)?.position)
+}
+
+pub fn parse(mut blob: &[u8]) -> Result<Point> {
+    let (dialect, mut point) = (dialect(blob), Point::default());
+    process_wkb_type_geom(&mut blob, &mut point, dialect).map_err(|_| {
+        Error::usage("expected a single point in GeoPackage, SpatiaLite or WKB format")
+    })?;
+    Ok(point)
+}
+
+pub fn dialect(blob: &[u8]) -> WkbDialect {
+    match blob {
         [b'G', b'P', ..] => WkbDialect::Geopackage,
         // A point in big-endian WKB has 0 in its second byte too, but is shorter than SpatiaLite's.
         [0, 1 | 0x81, .., 0xfe] => WkbDialect::SpatiaLite,
@@ -71,23 +125,23 @@ fn parse(mut blob: &[u8]) -> Parsed<Point> {
         // EWKB has flags in the top byte of its type.
         [0, top, ..] | [1, _, _, _, top, ..] if *top != 0 => WkbDialect::Ewkb,
         _ => WkbDialect::Wkb,
-    };
-    let mut point = Point::default();
-    process_wkb_type_geom(&mut blob, &mut point, dialect)?;
-    Ok(point)
+    }
 }
 
-/// Takes a point, or a multipoint that has no more than one.
+/// A point, or a multipoint that has no more than one.
 #[derive(Default)]
-struct Point {
-    position: Option<[f64; 2]>,
-    system: Option<i32>,
+pub struct Point {
+    /// `None` if it is empty.
+    pub position: Option<[f64; 2]>,
+    /// 0 if it declares no system.
+    pub srid: i32,
     in_point: bool,
 }
 
 impl geozero::GeomProcessor for Point {
-    fn srid(&mut self, system: Option<i32>) -> Parsed<()> {
-        self.system = system;
+    fn srid(&mut self, srid: Option<i32>) -> Parsed<()> {
+        // The parts of a multipoint come without one.
+        self.srid = self.srid.max(srid.unwrap_or(0));
         Ok(())
     }
 

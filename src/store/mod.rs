@@ -4,6 +4,7 @@
 //! changed, and a reader looks those up again; the log never holds a position or a probability.
 
 pub mod catalogue;
+pub mod defaults;
 mod error;
 mod expression;
 pub mod geometry;
@@ -13,6 +14,7 @@ pub mod log;
 pub mod names;
 mod option_error;
 pub mod options;
+pub mod positions;
 pub mod reader;
 pub mod request;
 pub mod statement;

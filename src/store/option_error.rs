@@ -4,6 +4,7 @@
 use std::fmt;
 
 use super::names::alternatives;
+use crate::crs;
 
 /// An option, perhaps with a value.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +47,16 @@ pub enum OptionError {
         remedies: Vec<Vec<Setting>>,
         columns: Vec<String>,
     },
+    /// Positions whose system is not declared, and could be degrees.
+    LooksLikeDegrees {
+        /// What holds them.
+        source: String,
+    },
+    /// Positions whose declared system cannot be used.
+    UnknownSystem {
+        source: String,
+        cause: crs::Error,
+    },
     Refused {
         setting: Setting,
         reason: String,
@@ -56,6 +67,7 @@ impl OptionError {
     /// The message, with each option as `spell` writes it.
     pub fn describe(&self, spell: &dyn Fn(&Setting) -> String) -> String {
         let key = |key| spell(&Setting::key(key));
+        let crs = |value| spell(&Setting::new("crs", value));
         match self {
             Self::Conflict { keys: [one, other], what } => {
                 format!("{} and {} both give {what}; keep one", key(one), key(other))
@@ -71,6 +83,18 @@ impl OptionError {
                 let remedies = remedies.join(if remedies.len() > 2 { ", or " } else { " or " });
                 format!("{problem}: give {remedies}. The columns are {}", columns.join(", "))
             }
+            Self::LooksLikeDegrees { source } => format!(
+                "the positions in {source} look like degrees, but declare no coordinate system: give \
+                 {} if they are longitude and latitude, or {} if they are on a plane",
+                crs("4326"),
+                crs("none")
+            ),
+            Self::UnknownSystem { source, cause } => format!(
+                "the positions in {source} cannot be measured, since {cause}: give {} with their EPSG \
+                 code or WKT, or {} if they are on a plane",
+                key("crs"),
+                crs("none")
+            ),
             Self::Refused { setting, reason } => format!("{} is refused: {reason}", spell(setting)),
         }
     }

@@ -1,8 +1,10 @@
 //! A dataset's options with every default resolved. Their JSON is part of the stored format.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
-use crate::index::{Space, Strategy};
+use crate::crs::Crs;
+use crate::index::Strategy;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
@@ -10,6 +12,9 @@ pub struct Options {
     pub id: String,
     #[serde(flatten)]
     pub coordinates: Coordinates,
+    /// The system that was given. Without one, the coordinates say what theirs is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crs: Option<Crs>,
     /// An SQL expression, often just a column.
     pub p: String,
     /// An SQL expression that the rows of sites satisfy.
@@ -18,16 +23,23 @@ pub struct Options {
     /// A column.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partition: Option<String>,
-    #[serde(with = "StrategyName")]
+    #[serde(with = "strategy_name")]
     pub index: Strategy,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Strategy", rename_all = "lowercase")]
-enum StrategyName {
-    Auto,
-    Lvd,
-    Pareto,
+/// A strategy is stored as its name.
+mod strategy_name {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::index::Strategy;
+
+    pub fn serialize<S: Serializer>(strategy: &Strategy, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(strategy.name())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Strategy, D::Error> {
+        String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+    }
 }
 
 /// The columns that hold a position.
@@ -40,7 +52,21 @@ pub enum Coordinates {
     Geographic([String; 2]),
     /// A column of points in binary.
     #[serde(rename = "geometry")]
-    Geometry { column: String, geographic: bool },
+    Geometry {
+        column: String,
+        /// What the column declared when the dataset was made: 0 for nothing, `None` if it was empty.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(alias = "geographic", deserialize_with = "srid")]
+        srid: Option<i32>,
+    },
+}
+
+/// Version 0.1.0 stored only whether it was 4326.
+fn srid<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<i32>, D::Error> {
+    match Value::deserialize(stored)? {
+        Value::Bool(is_wgs84) => Ok(Some(if is_wgs84 { 4326 } else { 0 })),
+        srid => Deserialize::deserialize(srid).map_err(serde::de::Error::custom),
+    }
 }
 
 impl Coordinates {
@@ -52,17 +78,19 @@ impl Coordinates {
         }
     }
 
-    pub fn space(&self) -> Space {
-        match self {
-            Self::Euclidean(columns) => Space::Euclidean(columns.len()),
-            Self::Geographic(_) | Self::Geometry { geographic: true, .. } => Space::Sphere,
-            Self::Geometry { .. } => Space::Euclidean(2),
-        }
+    #[cfg(feature = "cli")]
+    pub fn space(&self) -> crate::Space {
+        let is_lon_lat = matches!(self, Self::Geographic(_));
+        if is_lon_lat { crate::Space::Sphere } else { crate::Space::Euclidean(self.dimensions()) }
+    }
+
+    pub fn dimensions(&self) -> usize {
+        if matches!(self, Self::Geometry { .. }) { 2 } else { self.columns().len() }
     }
 }
 
 impl Options {
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("the options are strings and lists of strings")
+        serde_json::to_string(self).expect("the options have no map with other keys than strings")
     }
 }

@@ -7,9 +7,9 @@ use rusqlite::types::ValueRef;
 
 use super::catalogue::Definition;
 use super::expression::{self, enclose};
-use super::geometry::point_of_geometry;
 use super::names::quote;
 use super::options::{Coordinates, Options};
+use super::positions::Positions;
 use super::statement::{OutOfMemory, Run, Statement};
 use super::table::{Comparison, Table};
 use super::value::{self, Collation, OwnedId, is_absent, number, show};
@@ -29,6 +29,7 @@ const POSITION: usize = 3;
 pub struct Reader {
     pub table: Table,
     pub options: Options,
+    pub positions: Positions,
     pub space: Space,
     pub id: Comparison,
     pub partition: Option<Comparison>,
@@ -55,7 +56,6 @@ impl Reader {
         let Definition { schema, source, options, .. } = definition;
         let table = Table::find(db, schema, source)?;
         let table = table.ok_or_else(|| Error::usage(format!("there is no table '{source}'")))?;
-        let space = Sites::new(options.coordinates.space())?.space();
         let id = table.comparison(db, &options.id)?;
         let partition =
             options.partition.as_ref().map(|column| table.comparison(db, column)).transpose()?;
@@ -77,9 +77,12 @@ impl Reader {
             columns.push(quote(column));
         }
         columns.push(or_null(table.rowid));
-        let select =
-            format!("SELECT {} FROM {} WHERE {}", columns.join(", "), table.sql(), enclose(filter));
-        Ok(Self { table, options: options.clone(), space, id, partition, select })
+        let rows = format!("FROM {} WHERE {}", table.sql(), enclose(filter));
+        let select = format!("SELECT {} {rows}", columns.join(", "));
+        let positions = Positions::find(db, &table, options, &rows)?;
+        let space =
+            Sites::new(positions.crs.kind().space(options.coordinates.dimensions()))?.space();
+        Ok(Self { table, options: options.clone(), positions, space, id, partition, select })
     }
 
     /// Reads every site, telling `progress` the count now and then.
@@ -233,7 +236,7 @@ impl Reader {
         if let Coordinates::Geometry { .. } = self.options.coordinates {
             let point = match row.get(POSITION)? {
                 value if is_skipped || is_absent(value) => return Ok(Ok(None)),
-                value => point_of_geometry(value.as_blob().unwrap_or_default()),
+                value => self.positions.point(value.as_blob().unwrap_or_default()),
             };
             match point {
                 Ok(Some(point)) => position.copy_from_slice(&point),
@@ -241,10 +244,11 @@ impl Reader {
                 Err(error) => return Ok(Err((POSITION, error.to_string()))),
             }
         } else {
-            for (column, coordinate) in (POSITION..).zip(position) {
+            for (column, coordinate) in (POSITION..).zip(&mut *position) {
                 *coordinate = read(column)?;
             }
         }
+        self.positions.crs.kind().to_index(position);
         Ok(match fault {
             None => Ok(Some(p)),
             Some(_) if is_skipped => Ok(None),

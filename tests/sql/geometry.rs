@@ -4,7 +4,7 @@ use crate::support::Db;
 
 /// Joins the fields of a blob. Each is hexadecimal or, with a point in it, a little-endian number; `>`
 /// before a number makes it big-endian.
-fn blob(fields: &str) -> String {
+pub fn blob(fields: &str) -> String {
     let hex =
         |field: &str| match (field.trim_start_matches('>').parse::<f64>(), field.contains('.')) {
             (Ok(number), true) if field.starts_with('>') => format!("{:016x}", number.to_bits()),

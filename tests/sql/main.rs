@@ -8,6 +8,7 @@ mod arguments;
 mod cells;
 #[path = "../common/mod.rs"]
 mod common;
+mod coordinates;
 mod datasets;
 mod docs;
 mod expressions;

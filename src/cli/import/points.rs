@@ -9,7 +9,8 @@ use super::values::{Kind, Quantity, Spelling};
 use crate::Space;
 use crate::cli::input::{Cell, Input, Opened, Request, Rows};
 use crate::cli::report::{Usage, count, unknown};
-use crate::dataset::{self, Coordinates};
+use crate::dataset::Coordinates;
+use crate::store::defaults::usual;
 
 #[derive(Args)]
 pub struct PointFlags {
@@ -173,7 +174,7 @@ fn find_coordinates(input: &Input, own: &Coordinates, named: &[String]) -> Resul
         let mut found = names.iter().filter(|name| input.column(name).is_some());
         found.next().filter(|_| found.next().is_none()).map(|&name| name.to_owned())
     };
-    let geographic = only(dataset::LONGITUDE_NAMES).zip(only(dataset::LATITUDE_NAMES));
+    let geographic = only(usual("lon")).zip(only(usual("lat")));
     let candidates = [
         input.position.clone(),
         Some(own.clone()),

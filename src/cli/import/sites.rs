@@ -49,9 +49,8 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 
 /// The names that a coordinate column can have without a flag to say so.
 pub fn default_coordinate_names() -> Vec<String> {
-    let names =
-        dataset::LONGITUDE_NAMES.iter().chain(dataset::LATITUDE_NAMES).chain(&["x", "y", "z"]);
-    names.map(|&name| name.to_owned()).collect()
+    let names = crate::store::defaults::coordinate_names();
+    names.map(str::to_owned).collect()
 }
 
 /// Reads a site file into a new database in memory.
@@ -93,7 +92,8 @@ impl<'a> SiteFile<'a> {
         }
         match &flags.options.p {
             Some(p) => wanted.push(p.clone()),
-            None => wanted.extend(dataset::PROBABILITY_NAMES.iter().map(|&name| name.to_owned())),
+            None => wanted
+                .extend(crate::store::defaults::usual("p").iter().map(|&name| name.to_owned())),
         }
         let _progress = Progress::of_bytes(&opened.progress, "reading");
         let mut input = opened.read(&Request {

@@ -12,7 +12,7 @@ use super::reader::{Input, Request};
 use super::rows::{Cell, Rows};
 use crate::cli::{database, report::unknown};
 use crate::store::catalogue::find_table;
-use crate::store::geometry::{is_geographic, point_of_geometry};
+use crate::store::geometry::{self, point_of_geometry};
 use crate::store::{table::Table, value::show};
 
 /// Each format's list of layers, with the columns that name a layer and its geometry.
@@ -65,7 +65,21 @@ pub fn read(path: &Path, request: &Request) -> Result<Input> {
         input.key = input.column(key);
     }
     if let Some(column) = geometry {
-        input.add_position_columns(is_geographic(&connection, &table, &all[column])?);
+        let sql = format!(
+            "SELECT {0} FROM {1} WHERE {0} NOT NULL",
+            crate::dataset::quote(&all[column]),
+            table.sql()
+        );
+        let first = connection.query_row(&sql, [], |row| row.get::<_, Vec<u8>>(0));
+        let own =
+            first.ok().and_then(|blob| geometry::parse(&blob).ok()).map_or(0, |point| point.srid);
+        let listed = geometry::layers(&connection, "main")?;
+        let srid = listed
+            .iter()
+            .find(|layer| same(&layer.table, &table.name))
+            .map_or(own, |layer| layer.srid);
+        let crs = geometry::system(&connection, "main", srid)?;
+        input.add_position_columns(crs.is_some_and(|crs| crs.is_geographic()));
     }
     Ok(input)
 }

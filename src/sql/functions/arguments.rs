@@ -2,6 +2,7 @@
 
 use rusqlite::types::ValueRef;
 
+use crate::crs::Kind;
 use crate::dataset::{Error, Result, View};
 use crate::index::Space;
 use crate::sql::boundary::Argument;
@@ -68,7 +69,7 @@ pub fn partition<'a>(
     Ok(Some((partition != ValueRef::Null, rest)))
 }
 
-/// Reads `[partition,] point`: selects the one and gives the other, or `None` if any part is NULL.
+/// Reads `[partition,] point`: selects the one and gives the other as the index takes it, or `None` if any part is NULL.
 #[inline(always)]
 pub fn place<'a>(
     view: &mut View,
@@ -83,6 +84,7 @@ pub fn place<'a>(
         match only.get()? {
             ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"[") => {
                 let (found, is_complete) = array(text, point, "the point")?;
+                view.kind().to_index(point);
                 return match found == point.len() {
                     true => Ok((is_known && is_complete).then_some(point)),
                     false => Err(wrong_length(view, found)),
@@ -106,6 +108,7 @@ pub fn place<'a>(
             None => is_known = false,
         }
     }
+    view.kind().to_index(point);
     Ok(is_known.then_some(point))
 }
 
@@ -177,6 +180,7 @@ fn wrong_length(view: &View, found: usize) -> Error {
 
 fn coordinates(view: &View) -> String {
     match view.space() {
+        _ if view.kind() == Kind::WebMercator => "2 coordinates (x, y)".into(),
         Space::Sphere => "2 coordinates (longitude, latitude)".into(),
         Space::Euclidean(1) => "1 coordinate".into(),
         Space::Euclidean(dimensions) => format!("{dimensions} coordinates"),

@@ -9,9 +9,9 @@ use rusqlite::types::ValueRef;
 
 use super::arguments::{self, unexpected};
 use super::scalars::QUERY;
-use crate::dataset::{Error, Result};
+use crate::dataset::{Error, Result, View};
 use crate::index::support::memory;
-use crate::index::{self, Id, Index, Query};
+use crate::index::{self, Id, Query};
 use crate::sql::boundary::{Call, Function};
 use crate::store::host;
 
@@ -56,13 +56,14 @@ impl Function for Batch {
             if k == 1 {
                 view.expect_queries(|| db, points.len() / point_bytes)?;
             }
-            call.output.set(ValueRef::Blob(&answer(db, view.index(), points, k)?));
+            call.output.set(ValueRef::Blob(&answer(db, view, points, k)?));
             Ok(())
         })
     }
 }
 
-fn answer(db: &Connection, index: &Index, points: &[u8], k: usize) -> Result<Vec<u8>> {
+fn answer(db: &Connection, view: &View, points: &[u8], k: usize) -> Result<Vec<u8>> {
+    let index = view.index();
     let dimensions = index.space().dimensions();
     let slots = (points.len() / (8 * dimensions)).saturating_mul(k);
     let limit = host::length_limit(db);
@@ -95,6 +96,7 @@ fn answer(db: &Connection, index: &Index, points: &[u8], k: usize) -> Result<Vec
                 memory::push(&mut places, place)?;
             }
         }
+        view.kind().to_index(&mut coordinates);
         let batch = index.search_batch_until(&coordinates, &Query::top(k), &interrupted)?;
         for (asked, place) in places.iter().enumerate() {
             for (slot, row) in (place * k..).zip(batch.rows(asked)) {

@@ -85,7 +85,7 @@ impl Rows for Cells {
                 ));
             }
             (2, _) => {
-                let regions = index.regions(bbox, &interrupted)?.into_iter();
+                let regions = view.kind().regions(index, bbox, &interrupted)?.into_iter();
                 let cells = regions.map(|region| {
                     (
                         region.id.into(),

@@ -1,10 +1,11 @@
 //! The table `lnn_info`. Each column is worked out only when it is read, so listing names is cheap.
 
+use crate::crs::{Crs, Kind};
 use crate::dataset::report::{self, Summary};
 use crate::dataset::{Result, Session};
-use crate::index::Space;
 use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
 use crate::store::catalogue::Entry;
+use crate::store::reader::Reader;
 
 pub static SHAPE: Shape = Shape {
     name: c"lnn_info",
@@ -24,6 +25,7 @@ pub static SHAPE: Shape = Shape {
         "bytes INTEGER",
         "cache_note TEXT",
         "problem TEXT",
+        "crs TEXT",
     ],
     parameters: &[],
     arguments: 0,
@@ -67,13 +69,23 @@ impl Rows for Info {
 
     fn column(&mut self, session: &Session, column: usize, output: &Output) -> Result<()> {
         let Some(entry) = self.entries.last() else { return Ok(()) };
-        let space = || entry.definition().map(|definition| definition.options.coordinates.space());
+        let crs = || {
+            fact(
+                entry
+                    .definition()
+                    .and_then(|own| Ok(Reader::new(&session.db, &own)?.positions.crs)),
+            )
+        };
         match SHAPE.results[column].split(' ').next().unwrap_or_default() {
             "name" => output.text(&entry.full_name()),
             "source" => output.text(&entry.source),
             "options" => output.text(&entry.options),
-            "dimensions" => space().iter().for_each(|space| output.count(space.dimensions())),
-            "metric" => space().iter().for_each(|space| output.text(metric(*space))),
+            "dimensions" => entry
+                .definition()
+                .iter()
+                .for_each(|own| output.count(own.options.coordinates.dimensions())),
+            "metric" => crs()?.iter().for_each(|crs| output.text(metric(crs))),
+            "crs" => crs()?.iter().for_each(|crs| output.text(&crs.identifier())),
             "tracked" => {
                 output.count(fact(report::is_tracked(session, entry))?.unwrap_or(false).into())
             }
@@ -104,11 +116,8 @@ impl Rows for Info {
     }
 }
 
-fn metric(space: Space) -> &'static str {
-    match space {
-        Space::Euclidean(_) => "euclidean",
-        Space::Sphere => "great-circle",
-    }
+fn metric(crs: &Crs) -> &'static str {
+    if crs.kind() == Kind::Plane { "euclidean" } else { "great-circle" }
 }
 
 /// One broken dataset must not hide the others, so only a lock or the like stays an error.
