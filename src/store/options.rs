@@ -79,11 +79,6 @@ impl Coordinates {
     }
 
     #[cfg(feature = "cli")]
-    pub fn space(&self) -> crate::Space {
-        let is_lon_lat = matches!(self, Self::Geographic(_));
-        if is_lon_lat { crate::Space::Sphere } else { crate::Space::Euclidean(self.dimensions()) }
-    }
-
     pub fn dimensions(&self) -> usize {
         if matches!(self, Self::Geometry { .. }) { 2 } else { self.columns().len() }
     }

@@ -118,7 +118,7 @@ fn projected_geojson_is_euclidean() {
 }
 
 #[test]
-fn features_that_are_no_points_are_skipped_or_refused() {
+fn features_that_are_no_points_are_skipped_or_stand_at_their_centroids() {
     let mut collection = features();
     collection["features"][1]["geometry"] = json!(null);
     Shell::with("a.json", collection.to_string()).ends(
@@ -129,9 +129,9 @@ fn features_that_are_no_points_are_skipped_or_refused() {
     collection["features"][1]["geometry"] =
         json!({"type": "LineString", "coordinates": [[0, 0], [1, 1]]});
     Shell::with("a.json", collection.to_string()).ends(
-        1,
+        0,
         "query a.json --at 0,0",
-        &["feature 2", "LineString"],
+        &["centroid of 1 shape"],
     );
 }
 

@@ -120,7 +120,7 @@ fn expressions_see_numbers_however_they_are_spelled() {
     let out = shell.ok("query a.csv --at 0 -k 3 --p `1 - down` --where `price > 2`");
     assert_eq!(column(&out, "likeliness"), ["0.75", "0.2125"]);
     shell.write("b.csv", "x,down\n1,0.25\n2,n/a\n3,0.5\n");
-    shell.ends(1, "query b.csv --at 0 --p `1 - down`", &["line 3, column down", "n/a"]);
+    shell.ends(0, "query b.csv --at 0 --p `1 - down`", &["skipped 1 row"]);
 }
 
 #[test]
@@ -136,11 +136,11 @@ fn a_bad_row_is_named_by_its_line_whatever_ends_the_lines() {
 fn rows_that_would_be_misread_are_refused() {
     for (text, phrase) in [
         ("name,x,p\na,1,0.5\nMain St, 2,1,0.5\n", "line 3: the header has 3 fields"),
-        ("x,p,q\n1,0.5,0.5\n2,0.5,0.5\n0.5,0.5\n", "line 4: the header has 3 fields"),
-        ("x,p,name\n1,0.5,\"open\n2,0.5,b\n", "line 2: a quote is never closed"),
+        ("q,x,p\n1,0.5,0.5\n2,0.5,0.5\n0.5,0.5\n", "line 4: the header has 3 fields"),
+        ("x,p,name\n1,0.5,\"open\nand on\n", "line 2: a quote is never closed"),
         ("x,p,X\n1,0.5,2\n", "two columns are named"),
         ("name,x,p\na,1,0.1\nb,2,0.2\nTotal,3,0.3\n", "line 4 is a row of totals"),
-        ("1,0.5\n2,0.5\n", "no column for the position"),
+        ("1,0.5\n2,0.5\n", "--columns"),
         ("", "empty"),
     ] {
         Shell::with("a.csv", text).ends(1, "query a.csv --at 0", &[phrase]);

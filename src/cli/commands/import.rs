@@ -1,5 +1,6 @@
 //! `lnn import`: a site file becomes a table and a dataset, in one transaction.
 
+use std::io::{self, Write};
 use std::{fs, path::PathBuf};
 
 use anyhow::{Result, bail};
@@ -7,22 +8,23 @@ use clap::Args;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use crate::cli::database;
-use crate::cli::import::{SiteFile, SiteFlags};
+use crate::cli::import::{SiteFile, SiteFlags, layer};
 use crate::cli::input::{Opened, same};
-use crate::cli::report::{self, Progress};
-use crate::dataset::{self, Built, Definition, quote};
+use crate::cli::report::{self, Progress, count, printable};
+use crate::dataset::{self, Definition, quote};
 
-/// Copy a site file into a table of a database, and index it
+/// Copy a file into a table of a database, and index it if it has probabilities
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   lnn import city.db stations.csv
   lnn import city.db today.xlsx --table stations --replace
-  lnn import fires.db fires.csv.gz --p confidence --percent")]
+  lnn import fires.db fires.csv.gz --p confidence --percent
+  lnn import city.db homes.zip")]
 pub struct Arguments {
     /// The database, which is created if need be
     db: PathBuf,
-    /// CSV or TSV (gzipped or not), xlsx, GeoJSON or GeoPackage; - is standard input
+    /// CSV, TSV, xlsx, JSON, GeoJSON, GeoPackage, Parquet or a shapefile; - is standard input
     file: PathBuf,
     /// The table to write [default: the file's stem]
     #[arg(long)]
@@ -49,16 +51,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if result.is_err() && is_new && arguments.db.metadata().is_ok_and(|file| file.len() == 0) {
         fs::remove_file(&arguments.db)?;
     }
-    result?.iter().try_for_each(|(name, built)| Ok(report::indexed(name, built)?))
+    result
 }
 
-/// Returns what was built for each dataset over the table.
 fn import(
     connection: &Connection,
     opened: Opened,
     table: &str,
     arguments: &Arguments,
-) -> Result<Vec<(String, Built)>> {
+) -> Result<()> {
     let exists = || connection.table_exists(Some("main"), table);
     if exists()? && !arguments.append && !arguments.replace {
         bail!("table {table} exists; give --append, --replace or another --table");
@@ -74,6 +75,18 @@ fn import(
     // Dropping a table would otherwise cascade, and delete the rows that refer to it.
     connection.pragma_update(None, "foreign_keys", !arguments.replace)?;
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    let drop_table = || {
+        connection.execute_batch(&format!("DROP TABLE IF EXISTS main.{}", quote(table)))?;
+        layer::forget(connection, table)
+    };
+    if kept.is_empty() && arguments.name.is_none() && file.is_plain() {
+        arguments.replace.then(drop_table).transpose()?;
+        let rows = file.write_plain(connection, table, arguments.append && exists()?)?;
+        transaction.commit()?;
+        let (table, rows) = (printable(table), count(rows, "row"));
+        return Ok(writeln!(io::stdout(), "{table}: {rows}, with no probabilities to index")?);
+    }
+
     // With no options, the table's datasets stay as they are defined.
     let name = arguments.name.as_deref().unwrap_or(table);
     let defines =
@@ -82,12 +95,11 @@ fn import(
         connection.query_row("SELECT lnn_drop(?)", [name], |_| Ok(()))?;
     }
     kept.retain(|old| !defines || !same(&old.name, name));
+    kept.first().filter(|_| !defines).map(|definition| file.conform(definition)).transpose()?;
     let options = defines.then(|| file.define(name)).transpose()?;
     kept.iter().for_each(|definition| file.serve(definition));
 
-    if arguments.replace {
-        connection.execute_batch(&format!("DROP TABLE IF EXISTS main.{}", quote(table)))?;
-    }
+    arguments.replace.then(drop_table).transpose()?;
     let rowids = file.write(connection, table, arguments.append && exists()?, true)?;
 
     let progress = Progress::spinner("indexing");
@@ -104,5 +116,6 @@ fn import(
         built.push((name, again));
     }
     transaction.commit()?;
-    Ok(built)
+    drop(progress);
+    built.iter().try_for_each(|(name, built)| Ok(report::indexed(name, built)?))
 }

@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 
 use super::values::{Kind, Quantity, Spelling, has_leading_zero};
 use crate::cli::input::{Cell, Input, Rows, mentions, same};
-use crate::dataset::{Coordinates, parse_number, quote};
+use crate::store::{names::quote, options::Coordinates, value::parse_number};
 
 /// What the datasets over a table do with its columns.
 #[derive(Default)]
@@ -16,12 +16,17 @@ pub struct Uses {
     formulas: Vec<String>,
     filters: Vec<String>,
     pub id: Option<String>,
+    pub partitions: Vec<String>,
 }
 
 impl Uses {
-    pub fn add(&mut self, coordinates: &Coordinates, p: &str, filter: Option<&str>, input: &Input) {
-        let quantity = Quantity::of_coordinate(coordinates.space());
-        self.numbers.extend(coordinates.columns().iter().map(|name| (name.clone(), quantity)));
+    pub fn add_position(&mut self, coordinates: &Coordinates) {
+        let quantity =
+            |axis| Quantity::of_coordinate(matches!(coordinates, Coordinates::Geographic(_)), axis);
+        self.numbers.extend(coordinates.columns().iter().cloned().zip((0..).map(quantity)));
+    }
+
+    pub fn add_expressions(&mut self, p: &str, filter: Option<&str>, input: &Input) {
         match column_of(p, input) {
             Some(name) => self.numbers.push((name.clone(), Quantity::Probability)),
             None => self.formulas.push(p.to_owned()),
@@ -59,6 +64,18 @@ fn is_operand(name: &str, expressions: &[String]) -> bool {
     expressions.iter().any(|sql| mentions(sql, name))
 }
 
+fn divides_by_100(formula: &str) -> bool {
+    let starts_with_100 = |divisor: &str| {
+        divisor
+            .trim_start()
+            .split(|c: char| !c.is_ascii_digit() && c != '.')
+            .next()
+            .and_then(parse_number)
+            == Some(100.0)
+    };
+    formula.split('/').skip(1).any(starts_with_100)
+}
+
 /// The last row, if it is called a total and holds the sum of the `numbers` above it.
 fn totals_row(rows: &Rows, numbers: &[f64]) -> Option<usize> {
     let (last, above) = numbers.split_last().filter(|(_, above)| above.len() > 1)?;
@@ -90,23 +107,29 @@ impl<'a> Columns<'a> {
         let used = names().filter_map(|(column, name)| {
             Some((column, uses.quantity(name).or(operand(name).then_some(Quantity::Amount))?))
         });
-        let spelling = Spelling::of(rows, used, decimal_comma);
+        let spelling = Spelling::new(decimal_comma, "").after(rows, used);
         let mut typed = Self { rows, spelling, columns: Vec::new() };
 
         for (column, name) in names() {
             let is_id = uses.id.as_ref().is_some_and(|id| same(id, name));
-            let in_formula = is_operand(name, &uses.formulas);
+            let formula = uses.formulas.iter().find(|sql| mentions(sql, name));
             let column = if let Some(quantity) = uses.quantity(name) {
                 // What is no number stays text, for the dataset to refuse if the row is a site.
                 typed.numeric(input, column, quantity)?
-            } else if !is_id && operand(name) && typed.holds_amounts(input, column, in_formula)? {
-                typed.numeric(input, column, Quantity::Amount)?
+            } else if !is_id && operand(name) && typed.holds_amounts(column) {
+                let is_divided = formula.is_some_and(|sql| divides_by_100(sql));
+                typed.numeric(
+                    input,
+                    column,
+                    if is_divided { Quantity::Undivided } else { Quantity::Amount },
+                )?
             } else {
                 let kind = spelling.kind(rows, column);
-                Column {
-                    kind: if is_id && kind != Kind::Integer { Kind::Text } else { kind },
-                    numbers: None,
-                }
+                // To an id or a partition, `NA` is a name like any other.
+                let is_label = is_id || uses.partitions.iter().any(|own| same(own, name));
+                let is_text = is_id && kind != Kind::Integer
+                    || is_label && rows.filled(column).any(Cell::is_missing);
+                Column { kind: if is_text { Kind::Text } else { kind }, numbers: None }
             };
             typed.columns.push(column);
         }
@@ -125,31 +148,23 @@ impl<'a> Columns<'a> {
             bail!("{} is a row of totals, not a site; remove it", input.place(self.rows, row));
         }
         let is_whole = |cell: Cell| match cell.text() {
-            Some(text) => text.len() < 16 && text.parse::<i64>().is_ok(),
+            Some(text) => text.len() < 16 && text.parse::<i64>().is_ok() || cell.is_missing(),
             None => matches!(cell, Cell::Integer(_)),
         };
-        let whole = quantity == Quantity::Amount && self.rows.filled(column).all(is_whole);
+        let whole = quantity.is_amount() && self.rows.filled(column).all(is_whole);
         Ok(Column { kind: if whole { Kind::Integer } else { Kind::Real }, numbers: Some(numbers) })
     }
 
-    /// Whether an expression's operand is a column of numbers and not of labels. SQL would take
-    /// an `n/a` among numbers for 0, which in a probability is an error here.
-    fn holds_amounts(&self, input: &Input, column: usize, in_formula: bool) -> Result<bool> {
-        let is_number = |cell| !matches!(self.spelling.number(cell, Quantity::Amount), Ok(None));
+    /// Whether an expression's operand is a column of numbers and not of labels. The dataset refuses
+    /// any other text among them.
+    fn holds_amounts(&self, column: usize) -> bool {
+        let is_number =
+            |cell: &Cell| !matches!(self.spelling.number(*cell, Quantity::Amount), Ok(None));
         let is_label =
             |cell: &str| has_leading_zero(cell) || cell.len() > 15 && cell.parse::<u128>().is_ok();
-        let filled = || self.rows.filled(column);
-        let numbers = filled().filter(|cell| is_number(*cell)).count();
-        if 2 * numbers < filled().count() || filled().filter_map(Cell::text).any(is_label) {
-            return Ok(false);
-        }
-        let cells = (0..self.rows.len()).map(|row| (row, self.rows.cell(row, column)));
-        match cells.filter(|(_, cell)| !cell.is_empty()).find(|(_, cell)| !is_number(*cell)) {
-            Some((row, cell)) if in_formula => {
-                bail!("{}: {cell} is not a number", input.place_of_cell(self.rows, row, column))
-            }
-            _ => Ok(true),
-        }
+        let known = || self.rows.filled(column).filter(|cell| !cell.is_missing());
+        2 * known().filter(is_number).count() >= known().count().max(1)
+            && !known().filter_map(Cell::text).any(is_label)
     }
 
     pub fn kind(&self, column: usize) -> Kind {
@@ -162,7 +177,7 @@ impl<'a> Columns<'a> {
         match numbers.as_ref().map(|numbers| numbers[row]) {
             None => self.spelling.value(self.rows.cell(row, column), *kind),
             Some(number) if number.is_nan() => {
-                self.spelling.value(self.rows.cell(row, column), Kind::Text)
+                self.spelling.value(self.rows.cell(row, column), Kind::Real)
             }
             Some(number) => ValueRef::Real(number),
         }

@@ -1,116 +1,174 @@
-//! A file of points, read in chunks.
+//! A file of points, read in chunks and brought into the sites' coordinate system.
 
-use anyhow::{Context, Result, anyhow, bail};
-use clap::Args;
+use anyhow::{Context, Result, bail, ensure};
 use rusqlite::types::ValueRef;
 
-use super::sites::{SiteFlags, default_coordinate_names};
+use super::flags::PointFlags;
 use super::values::{Kind, Quantity, Spelling};
 use crate::Space;
 use crate::cli::input::{Cell, Input, Opened, Request, Rows};
 use crate::cli::report::{Usage, count, unknown};
-use crate::dataset::Coordinates;
-use crate::store::defaults::usual;
-
-#[derive(Args)]
-pub struct PointFlags {
-    /// The coordinate columns of --points, longitude first [default: found by name]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "at")]
-    points_coords: Vec<String>,
-    /// The sheet or layer of --points
-    #[arg(long, value_name = "NAME", alias = "points-sheet", conflicts_with = "at")]
-    points_layer: Option<String>,
-}
+use crate::crs::{self, Crs, Reprojection};
+use crate::store::{defaults, options::Coordinates};
 
 pub struct Points {
     pub input: Input,
-    coordinates: Vec<usize>,
-    space: Space,
-    decimal_comma: bool,
+    /// The columns of the position.
+    pub coordinates: Vec<usize>,
+    /// The system that they are in.
+    pub crs: Crs,
+    /// Whether that is only assumed, and the first points have yet to bear it out.
+    is_assumed: bool,
+    sites: Crs,
+    reprojection: Option<Reprojection>,
+    spelling: Spelling,
     finds_numbers: bool,
     /// Each column's type, which the first chunk decides.
     kinds: Vec<Kind>,
 }
 
 impl Points {
-    /// Reads as far as the header. `own` are the sites' coordinates. Without `finds_numbers`, a
-    /// number that needs no respelling may stay text, which saves time where the output is text.
+    /// Reads as far as the header. `own` and `sites` are the sites' columns and system. Without
+    /// `finds_numbers`, a number may stay text, which saves time where the output is text.
     pub fn open(
         opened: Opened,
         flags: &PointFlags,
-        sites: &SiteFlags,
         own: &Coordinates,
+        sites: &Crs,
         finds_numbers: bool,
     ) -> Result<Self> {
-        let named = &flags.points_coords;
-        let wanted = if named.is_empty() {
-            [own.columns(), &default_coordinate_names()].concat()
-        } else {
-            named.clone()
-        };
-        let input = opened.read(&Request {
-            wanted,
-            layer: flags.points_layer.clone(),
-            layer_flag: "--points-layer",
-            encoding: sites.encoding,
-            delimiter: sites.delimiter,
-            ..Request::default()
-        })?;
-        let coordinates = find_coordinates(&input, own, named).context(input.name.clone())?;
-
-        let (space, decimal_comma) = (own.space(), sites.decimal_comma);
-        Ok(Self { input, coordinates, space, decimal_comma, finds_numbers, kinds: Vec::new() })
+        let mut names = flags.points_coords.clone();
+        if names.is_empty() {
+            names.extend(defaults::coordinate_names().map(str::to_owned));
+            if !matches!(own, Coordinates::Geometry { .. }) {
+                names.extend(own.columns().iter().cloned());
+            }
+        }
+        let (geometry, crs) = (flags.points_geometry.clone(), flags.points_crs.clone());
+        let wanted = geometry.clone().map_or(names.clone(), |name| vec![name]);
+        let request = Request { wanted, coordinates: names, geometry, crs, ..flags.request() };
+        let input = opened.read(&request)?;
+        let (coordinates, declared) =
+            find_coordinates(&input, flags, own, sites).context(input.name.clone())?;
+        let is_assumed = declared.is_none() && !sites.is_geographic() && *sites != Crs::NONE;
+        let (crs, sites) = (declared.unwrap_or(sites.clone()), sites.clone());
+        let reprojection = Reprojection::new(&crs, &sites).context(input.name.clone())?;
+        let spelling = Spelling::new(flags.decimal_comma, request.prefix);
+        Ok(Self {
+            input,
+            coordinates,
+            crs,
+            is_assumed,
+            sites,
+            reprojection,
+            spelling,
+            finds_numbers,
+            kinds: Vec::new(),
+        })
     }
 
     pub fn next_chunk(&mut self) -> Result<Option<Chunk>> {
         let rows = self.input.take_chunk()?;
-        let quantity = Quantity::of_coordinate(self.space);
-        let spelling = Spelling::of(
-            &rows,
-            self.coordinates.iter().map(|&column| (column, quantity)),
-            self.decimal_comma,
-        );
-        self.decimal_comma = spelling.has_decimal_commas();
+        let quantity = |axis| Quantity::of_coordinate(self.crs.is_geographic(), axis);
+        let axes: Vec<_> = self
+            .coordinates
+            .iter()
+            .zip(0..)
+            .map(|(&column, axis)| (column, quantity(axis)))
+            .collect();
+        let spelling = self.spelling.after(&rows, axes.iter().copied());
         for column in self.kinds.len()..self.input.columns.len() {
-            let kind =
-                (self.finds_numbers || self.decimal_comma).then(|| spelling.kind(&rows, column));
-            self.kinds.push(kind.unwrap_or(Kind::Text));
+            let matters = self.finds_numbers || spelling.has_decimal_commas();
+            self.kinds.push(if matters { spelling.kind(&rows, column) } else { Kind::Text });
         }
-        let mut points = Vec::with_capacity(rows.len() * self.coordinates.len());
-        let mut owners = Vec::with_capacity(rows.len());
+        self.spelling = spelling;
+
+        let mut points = Vec::with_capacity(rows.len() * axes.len());
+        let (mut owners, mut is_plain) =
+            (Vec::with_capacity(rows.len()), !spelling.has_decimal_commas());
         for row in 0..rows.len() {
-            if self.coordinates.iter().any(|&column| rows.cell(row, column).is_empty()) {
-                continue;
-            }
             let start = points.len();
-            for &column in &self.coordinates {
+            for &(column, quantity) in &axes {
                 let (cell, place) =
                     (rows.cell(row, column), || self.input.place_of_cell(&rows, row, column));
-                let number = spelling.number(cell, quantity).with_context(place)?;
-                points
-                    .push(number.with_context(|| format!("{}: {cell} is not a number", place()))?);
+                match spelling.plain_number(cell, quantity) {
+                    Some(number) => points.push(number),
+                    None if cell.is_missing() => {}
+                    None if axes.iter().any(|&(other, _)| rows.cell(row, other).is_missing()) => {
+                        is_plain = false
+                    }
+                    None => {
+                        let number = spelling.number(cell, quantity).with_context(place)?;
+                        points.push(
+                            number
+                                .with_context(|| format!("{}: {cell} is not a number", place()))?,
+                        );
+                        is_plain = false;
+                    }
+                }
             }
-            self.space.check(&points[start..]).with_context(|| self.input.place(&rows, row))?;
-            owners.push(row);
+            if points.len() == start + axes.len() {
+                owners.push(row)
+            } else {
+                points.truncate(start)
+            }
         }
+        let is_converted = self.reprojection.is_some() || self.sites.kind().is_converted();
+        let own = is_converted.then(|| points.clone());
+        self.convert(&mut points, &rows, &owners)?;
         let (coordinates, kinds) = (self.coordinates.clone(), self.kinds.clone());
         Ok((!rows.is_empty()).then_some(Chunk {
             rows,
             points,
             owners,
+            own,
+            is_plain,
             spelling,
             coordinates,
             kinds,
         }))
+    }
+
+    /// Turns the file's coordinates into the index's, and checks them.
+    fn convert(&mut self, points: &mut [f64], rows: &Rows, owners: &[usize]) -> Result<()> {
+        let (dimensions, place) = (self.coordinates.len(), |row| self.input.place(rows, row));
+        if self.is_assumed && !points.is_empty() {
+            self.is_assumed = false;
+            ensure!(
+                !crs::looks_like_degrees(
+                    points.chunks(dimensions).map(|point| [point[0], point[1]])
+                ),
+                "{}: the points look like degrees, but the sites are in {}; give --points-crs 4326, or the points' true system",
+                self.input.name,
+                self.sites.name()
+            );
+        }
+        if let Some(reprojection) = &self.reprojection {
+            for (point, &row) in points.chunks_mut(dimensions).zip(owners) {
+                let moved = reprojection.apply([point[0], point[1]]).with_context(|| place(row))?;
+                point[..2].copy_from_slice(&moved);
+            }
+        }
+        self.sites.kind().to_index(points);
+        let space = self.sites.kind().space(dimensions);
+        points
+            .chunks(dimensions)
+            .zip(owners)
+            .try_for_each(|(point, &row)| space.check(point).with_context(|| place(row)))
     }
 }
 
 /// Rows of the file, and the points in them.
 pub struct Chunk {
     rows: Rows,
+    /// The coordinates as the index takes them.
     pub points: Vec<f64>,
-    /// For each point, its row. A row with an empty coordinate has no point.
+    /// For each point, its row. A row with a missing coordinate has no point.
     pub owners: Vec<usize>,
+    /// The coordinates as the file has them, if that is otherwise.
+    own: Option<Vec<f64>>,
+    /// Whether no coordinate had to be respelled.
+    is_plain: bool,
     spelling: Spelling,
     coordinates: Vec<usize>,
     kinds: Vec<Kind>,
@@ -128,70 +186,76 @@ impl Chunk {
     /// A coordinate as it was typed, where text output can copy it.
     #[inline]
     pub fn numeral(&self, row: usize, column: usize) -> Option<&str> {
-        let Cell::Raw(text) = self.rows.cell(row, column) else { return None };
-        // Only in a row with a point is it known to be a number.
-        let has_point =
-            || self.owners.len() == self.len() || self.owners.binary_search(&row).is_ok();
-        let is_plain = self.coordinates.contains(&column) && has_point();
-        (is_plain && !(self.spelling.has_decimal_commas() && text.contains(','))).then_some(text)
+        if !self.is_plain || !self.coordinates.contains(&column) {
+            return None;
+        }
+        if let Cell::Raw(text) = self.rows.cell(row, column) { Some(text) } else { None }
     }
 
     #[inline]
     pub fn value(&self, row: usize, column: usize) -> ValueRef<'_> {
-        let axis = self.coordinates.iter().position(|&own| own == column);
+        let cell = self.rows.cell(row, column);
+        let axis = cell.text().and_then(|_| self.coordinates.iter().position(|&own| own == column));
         match axis.and_then(|axis| Some((axis, self.owners.binary_search(&row).ok()?))) {
-            Some((axis, point)) => {
-                ValueRef::Real(self.points[point * self.coordinates.len() + axis])
-            }
-            None => self.spelling.value(self.rows.cell(row, column), self.kinds[column]),
+            Some((axis, point)) => ValueRef::Real(
+                self.own.as_ref().unwrap_or(&self.points)[point * self.coordinates.len() + axis],
+            ),
+            None => self.spelling.value(cell, self.kinds[column]),
         }
     }
 }
 
 /// The columns named by the user, else the geometry's, else those named as the sites' are, else
-/// those with the usual names.
-fn find_coordinates(input: &Input, own: &Coordinates, named: &[String]) -> Result<Vec<usize>> {
-    let space = own.space();
+/// those with the usual names; and their system, unless nothing tells it from the sites'.
+fn find_coordinates(
+    input: &Input,
+    flags: &PointFlags,
+    own: &Coordinates,
+    sites: &Crs,
+) -> Result<(Vec<usize>, Option<Crs>)> {
+    let (named, given, dimensions) = (&flags.points_coords, &flags.points_crs, own.dimensions());
     let find = |names: &[String]| -> Result<Vec<usize>> {
         names
             .iter()
             .map(|name| input.column(name).ok_or_else(|| unknown("column", name, &input.columns)))
             .collect()
     };
-    let expected = match space {
-        Space::Sphere => "a longitude and a latitude".to_owned(),
-        Space::Euclidean(dimensions) => count(dimensions, "Euclidean coordinate"),
+    let usual = |keys: &[&str]| -> Option<Vec<String>> {
+        let only = |key: &&str| match defaults::candidates(&input.columns, key).names[..] {
+            [name] => Some(name.to_owned()),
+            _ => None,
+        };
+        keys.iter().map(only).collect()
+    };
+    let expected = match sites.kind().space(dimensions) {
+        Space::Sphere if sites.is_geographic() => "a longitude and a latitude".to_owned(),
+        _ => count(dimensions, "Euclidean coordinate"),
     };
     if !named.is_empty() {
-        if named.len() != space.dimensions() {
+        if named.len() != dimensions {
             bail!(Usage(format!("--points-coords must name {expected}")));
         }
-        return find(named);
+        return Ok((find(named)?, given.clone()));
     }
-    let euclidean =
-        ["x", "y", "z"].iter().take(space.dimensions()).map(|&name| name.to_owned()).collect();
-    let only = |names: &[&str]| {
-        let mut found = names.iter().filter(|name| input.column(name).is_some());
-        found.next().filter(|_| found.next().is_none()).map(|&name| name.to_owned())
-    };
-    let geographic = only(usual("lon")).zip(only(usual("lat")));
+    let lon_lat = if sites.is_geographic() { sites.clone() } else { Crs::WGS84 };
+    let axes = usual(&["x", "y", "z"][..dimensions.min(3)]);
     let candidates = [
-        input.position.clone(),
-        Some(own.clone()),
-        geographic.map(|names| Coordinates::Geographic(names.into())),
-        Some(Coordinates::Euclidean(euclidean)),
+        (input.position.clone().map(Vec::from), input.crs.clone()),
+        (Some(own.columns().to_vec()), None),
+        (usual(&["lon", "lat"]), Some(lon_lat)),
+        (axes.filter(|_| given.is_some() || !sites.is_geographic()), None),
     ];
-    let fits =
-        |found: &Coordinates| found.space() == space && found.columns().len() == space.dimensions();
-    candidates
-        .into_iter()
-        .flatten()
-        .filter(fits)
-        .find_map(|found| find(found.columns()).ok())
-        .ok_or_else(|| {
-            anyhow!(
-                "the points need {expected}; name them with --points-coords, from: {}",
-                input.columns.join(", ")
-            )
-        })
+    let found = candidates.into_iter().find_map(|(names, crs)| {
+        let crs = given.clone().or(crs);
+        // Degrees have no place on a bare plane, nor its coordinates on the globe.
+        let is_apart = |a: &Crs, b: &Crs| a.is_geographic() && *b == Crs::NONE;
+        let fits = crs.as_ref().is_none_or(|crs| !is_apart(crs, sites) && !is_apart(sites, crs));
+        Some((find(&names.filter(|names| fits && names.len() == dimensions)?).ok()?, crs))
+    });
+    found.with_context(|| {
+        format!(
+            "the points need {expected}; name them with --points-coords, from: {}",
+            input.columns.join(", ")
+        )
+    })
 }

@@ -1,57 +1,18 @@
 //! A site file on its way into a table: of a database, or in memory as another command's source.
 
 use anyhow::{Context, Result, anyhow};
-use clap::Args;
-use encoding_rs::Encoding;
 use rusqlite::Connection;
 
 use super::columns::{Columns, Uses, column_of};
+use super::flags::SiteFlags;
+use super::layer;
 use super::table::Transfer;
-use crate::cli::input::{Input, Opened, Request, Rows};
+use crate::cli::database;
+use crate::cli::input::{Cell, Input, Opened, Request, Rows, same};
 use crate::cli::report::{self, Progress};
-use crate::cli::{database, flags::DatasetOptions};
+use crate::crs::{self, Crs, Reprojection};
 use crate::dataset::{self, Built, Coordinates, Definition};
-
-/// How a file is read as sites.
-#[derive(Args)]
-pub struct SiteFlags {
-    #[command(flatten)]
-    pub options: DatasetOptions,
-    /// The probabilities are percentages
-    #[arg(long, help_heading = "Reading files")]
-    pub percent: bool,
-    /// The sheet of a workbook, or the layer or table of a database
-    #[arg(long, value_name = "NAME", visible_alias = "sheet", help_heading = "Reading files")]
-    pub layer: Option<String>,
-    /// The encoding, such as windows-1252 [default: detected]
-    #[arg(long, value_parser = encoding, help_heading = "Reading files")]
-    pub encoding: Option<&'static Encoding>,
-    /// The character between fields, or "tab" [default: detected]
-    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = "Reading files")]
-    pub delimiter: Option<u8>,
-    /// 1,234 is a little more than one [default: detected]
-    #[arg(long, help_heading = "Reading files")]
-    pub decimal_comma: bool,
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or("expected a name such as utf-8, utf-16le, windows-1252 or shift_jis")
-}
-
-fn delimiter(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => Err("expected one ASCII character, or \"tab\""),
-    }
-}
-
-/// The names that a coordinate column can have without a flag to say so.
-pub fn default_coordinate_names() -> Vec<String> {
-    let names = crate::store::defaults::coordinate_names();
-    names.map(str::to_owned).collect()
-}
+use crate::store::{OptionError, defaults, request::default_coordinates};
 
 /// Reads a site file into a new database in memory.
 pub fn into_memory(
@@ -85,63 +46,179 @@ pub struct SiteFile<'a> {
 
 impl<'a> SiteFile<'a> {
     pub fn read(opened: Opened, flags: &'a SiteFlags, datasets: &[Definition]) -> Result<Self> {
-        let mut wanted = flags.options.coordinates();
-        if wanted.is_empty() {
-            wanted = default_coordinate_names();
-            wanted.extend(datasets.iter().flat_map(|d| d.options.coordinates.columns()).cloned());
+        let options = &flags.options;
+        let mut coordinates = options.coordinates();
+        if coordinates.is_empty() {
+            coordinates.extend(defaults::coordinate_names().map(str::to_owned));
+            coordinates
+                .extend(datasets.iter().flat_map(|d| d.options.coordinates.columns()).cloned());
         }
-        match &flags.options.p {
+        let geometry = options.geometry.clone();
+        let mut wanted = geometry.clone().map_or(coordinates.clone(), |name| vec![name]);
+        match &options.p {
             Some(p) => wanted.push(p.clone()),
-            None => wanted
-                .extend(crate::store::defaults::usual("p").iter().map(|&name| name.to_owned())),
+            None => wanted.extend(defaults::usual("p").iter().map(|&name| name.to_owned())),
         }
-        let _progress = Progress::of_bytes(&opened.progress, "reading");
-        let mut input = opened.read(&Request {
-            wanted,
-            layer: flags.layer.clone(),
-            layer_flag: "--layer",
-            geometry: flags.options.geometry.clone(),
-            encoding: flags.encoding,
-            delimiter: flags.delimiter,
-        })?;
+        let crs = options.crs.as_deref().map(str::parse).transpose().context("--crs")?;
+        let progress = Progress::of_bytes(&opened.progress, "reading");
+        let mut input =
+            opened.read(&Request { wanted, coordinates, geometry, crs, ..flags.request() })?;
         let rows = input.take_all()?;
+        drop(progress);
+        input.report();
         Ok(Self { flags, input, rows, uses: Uses::default() })
+    }
+
+    /// Whether neither a column nor a flag speaks of a dataset.
+    pub fn is_plain(&self) -> bool {
+        let options = &self.flags.options;
+        let for_sites = [&options.p, &options.filter, &options.partition, &options.index];
+        !self.flags.percent
+            && for_sites.iter().all(|flag| flag.is_none())
+            && defaults::candidates(&self.input.columns, "p").names.is_empty()
+    }
+
+    /// The flags as a dataset's options, with the file's geometry in place of any that they name.
+    fn options(&self) -> Vec<String> {
+        let (flags, input) = (&self.flags.options, &self.input);
+        let mut options = flags.given();
+        let (Some(position), named) = (&input.position, flags.coordinates()) else {
+            return options;
+        };
+        options.retain(|option| !option.starts_with("geometry="));
+        let is_geographic = input.crs.as_ref().is_some_and(Crs::is_geographic);
+        if named.is_empty() {
+            let keys = if is_geographic { ["lon", "lat"] } else { ["x", "y"] };
+            options.extend(keys.iter().zip(position).map(|(key, name)| format!("{key}={name}")));
+        }
+        // Other columns need not be in the geometry's system.
+        let is_used = named.is_empty()
+            || !is_geographic
+                && position.iter().all(|own| named.iter().any(|name| same(own, name)));
+        let crs = input.crs.as_ref().filter(|_| is_used && flags.crs.is_none());
+        options.extend(crs.map(Crs::to_option));
+        options
+    }
+
+    /// Each row's position in two of the table's columns, if it has one.
+    fn positions<'b>(&'b self, names: &[String]) -> impl Iterator<Item = Option<[f64; 2]>> + 'b {
+        let columns = [0, 1].map(|axis| self.input.column(&names[axis]));
+        (0..self.rows.len()).map(move |row| {
+            match columns.map(|column| Some(self.rows.cell(row, column?))) {
+                [Some(Cell::Real(x)), Some(Cell::Real(y))] => Some([x, y]),
+                _ => None,
+            }
+        })
     }
 
     /// The options of a dataset over this file, as the flags define it.
     pub fn define(&mut self, name: &str) -> Result<Vec<String>> {
         let (flags, input) = (&self.flags.options, &self.input);
-        let mut options = flags.given();
+        let mut options = self.options();
         options.push(format!("name={name}"));
-        if let Some(position) = &input.position {
-            options.retain(|option| !option.starts_with("geometry="));
-            let keys = if matches!(position, Coordinates::Geographic(_)) {
-                ["lon", "lat"]
-            } else {
-                ["x", "y"]
-            };
-            if flags.coordinates().is_empty() {
-                options.extend(
-                    keys.iter().zip(position.columns()).map(|(key, name)| format!("{key}={name}")),
-                );
-            }
+        let is_undeclared = input.crs.is_none() && flags.coordinates().is_empty();
+        if let Some(position) = input.position.as_ref().filter(|_| is_undeclared)
+            && crs::looks_like_degrees(self.positions(position).flatten())
+        {
+            return Err(dataset::Error::from(OptionError::LooksLikeDegrees {
+                source: input.name.clone(),
+            })
+            .into());
         }
         let request = dataset::Request::parse(&options)?;
         let coordinates = request.coordinates(&input.columns).context(input.name.clone())?;
-        let p = request.probability(&input.columns).context(input.name.clone())?;
+        let mut p = request.probability(&input.columns).context(input.name.clone())?;
         if self.flags.percent && column_of(&p, input).is_none() {
+            p = format!("({p}) / 100.0");
             options.retain(|option| !option.starts_with("p="));
-            options.push(format!("p=({p}) / 100.0"));
+            options.push(format!("p={p}"));
         }
-        self.uses.add(&coordinates, &p, flags.filter.as_deref(), input);
-        self.uses.id = Some(flags.id.clone().unwrap_or("id".into()));
+        let mut id = flags.id.clone().unwrap_or("id".into());
+        // As in a VCF file, where each is a full stop.
+        let is_blank =
+            |column| self.rows.len() > 1 && self.rows.filled(column).all(Cell::is_missing);
+        if flags.id.is_none() && input.key().is_none() && input.column(&id).is_some_and(is_blank) {
+            id = "rowid".into();
+            options.push("id=rowid".into());
+        }
+        self.uses.add_position(&coordinates);
+        self.uses.add_expressions(&p, flags.filter.as_deref(), input);
+        self.uses.partitions.extend(flags.partition.clone());
+        self.uses.id = Some(id);
         Ok(options)
     }
 
     /// Notes what a dataset that exists needs of the columns.
     pub fn serve(&mut self, Definition { options, .. }: &Definition) {
-        self.uses.add(&options.coordinates, &options.p, options.filter.as_deref(), &self.input);
+        self.uses.add_position(&options.coordinates);
+        self.uses.add_expressions(&options.p, options.filter.as_deref(), &self.input);
+        self.uses.partitions.extend(options.partition.clone());
         self.uses.id.get_or_insert_with(|| options.id.clone());
+    }
+
+    /// Brings the file's geometry into the system and the columns of a dataset that exists.
+    pub fn conform(&mut self, Definition { options, .. }: &Definition) -> Result<()> {
+        let is_lon_lat = matches!(options.coordinates, Coordinates::Geographic(_));
+        let own = options.crs.clone().or(is_lon_lat.then_some(Crs::WGS84));
+        let (Some(from), Some(to), Some(position), [x, y]) =
+            (&self.input.crs, own, self.input.position.clone(), options.coordinates.columns())
+        else {
+            return Ok(());
+        };
+        let is_attribute =
+            |name: &String| self.input.column(name).is_some() && !position.contains(name);
+        if is_attribute(x) || is_attribute(y) || from.is_geographic() && to.is_geographic() {
+            return Ok(());
+        }
+        let Some(reprojection) = Reprojection::new(from, &to).context(self.input.name.clone())?
+        else {
+            return Ok(());
+        };
+        let moved = |(row, point): (usize, Option<_>)| {
+            point
+                .map(|point| reprojection.apply(point))
+                .transpose()
+                .with_context(|| self.input.place(&self.rows, row))
+        };
+        let moved: Vec<_> =
+            self.positions(&position).enumerate().map(moved).collect::<Result<_>>()?;
+        self.input.columns.retain(|name| !position.contains(name));
+        self.rows.add_positions(self.input.columns.len(), None, &moved);
+        self.input.columns.extend([x.clone(), y.clone()]);
+        Ok(())
+    }
+
+    /// Writes a table without a dataset, and returns how many rows it got.
+    pub fn write_plain(
+        &mut self,
+        connection: &Connection,
+        table: &str,
+        append: bool,
+    ) -> Result<usize> {
+        let (options, columns) = (self.options(), &self.input.columns);
+        let coordinates = match options.iter().any(|option| !option.starts_with("id=")) {
+            true => Some(
+                dataset::Request::parse(&options)?
+                    .coordinates(columns)
+                    .context(self.input.name.clone())?,
+            ),
+            // A table needs no position, so doubt about one is no reason to refuse it.
+            false => default_coordinates(columns).ok().flatten(),
+        };
+        coordinates.iter().for_each(|coordinates| self.uses.add_position(coordinates));
+        self.uses.id = Some(self.flags.options.id.clone().unwrap_or("id".into()));
+        let rowids = self.write(connection, table, append, true)?;
+        let crs = self
+            .input
+            .crs
+            .as_ref()
+            .filter(|_| options.iter().any(|option| option.starts_with("crs=")));
+        if let (Some(crs), Some(Coordinates::Euclidean(axes))) =
+            (crs.filter(|crs| **crs != Crs::NONE), &coordinates)
+        {
+            layer::register(connection, table, crs, [&axes[0], &axes[1]], &rowids)?;
+        }
+        Ok(rowids.len())
     }
 
     /// Writes the rows, and returns their rowids.
@@ -165,7 +242,7 @@ impl<'a> SiteFile<'a> {
         let id = uses.id.as_ref().and_then(|id| input.column(id));
         // Ids may repeat between partitions, and among rows that are no sites.
         let is_unique = flags.options.partition.is_none() && flags.options.filter.is_none();
-        let key = input.key.or(id.filter(|&id| is_unique && transfer.ascends(id)));
+        let key = input.key().or(id.filter(|&id| is_unique && transfer.ascends(id)));
         transfer.create(key)?;
         let rowids = transfer.insert()?;
         if let Some(id) = id.filter(|&id| lasting && key != Some(id)) {
@@ -189,6 +266,8 @@ impl<'a> SiteFile<'a> {
         let (place, cell) =
             (self.input.place_of_cell(&self.rows, row, column), self.rows.cell(row, column));
         let hint = self.uses.percent_hint(&self.input.columns[column], cell);
-        anyhow!("{place}, value {cell}: {}", hint.unwrap_or(&bad.problem))
+        let is_id = self.uses.id.as_ref().is_some_and(|id| same(id, &self.input.columns[column]));
+        let remedy = if is_id { "; to number the rows instead, give --id rowid" } else { "" };
+        anyhow!("{place}, value {cell}: {}{remedy}", hint.unwrap_or(&bad.problem))
     }
 }

@@ -6,9 +6,8 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use rusqlite::types::ValueRef;
 
-use crate::Space;
-use crate::cli::input::{Cell, Rows};
-use crate::dataset::parse_number;
+use crate::cli::input::{Cell, Rows, degrees};
+use crate::store::value::{parse_boolean, parse_number};
 
 /// Larger integers are labels, which JSON readers and spreadsheets would round.
 const MAX_EXACT: u64 = 1 << 53;
@@ -18,16 +17,22 @@ const MAX_EXACT: u64 = 1 << 53;
 pub enum Quantity {
     /// A Euclidean coordinate or an expression's operand, which may be in the thousands.
     Amount,
-    /// A longitude or latitude.
-    Degrees,
+    /// The operand of a formula that divides by 100 itself, so that `95%` is 95.
+    Undivided,
+    /// A longitude, which is axis 0, or a latitude.
+    Degrees(usize),
     Probability,
     /// A probability in percent, with or without the sign.
     Percentage,
 }
 
 impl Quantity {
-    pub fn of_coordinate(space: Space) -> Self {
-        if space == Space::Sphere { Self::Degrees } else { Self::Amount }
+    pub fn of_coordinate(is_geographic: bool, axis: usize) -> Self {
+        if is_geographic { Self::Degrees(axis) } else { Self::Amount }
+    }
+
+    pub fn is_amount(self) -> bool {
+        matches!(self, Self::Amount | Self::Undivided)
     }
 }
 
@@ -35,59 +40,86 @@ impl Quantity {
 #[derive(Clone, Copy, Default)]
 pub struct Spelling {
     decimal_comma: bool,
+    /// What the flags for the file start with.
+    prefix: &'static str,
 }
 
 impl Spelling {
-    /// Looks in these columns for a comma that can only be a decimal one, unless that is `known`.
-    pub fn of(
-        rows: &Rows,
-        columns: impl IntoIterator<Item = (usize, Quantity)>,
-        known: bool,
-    ) -> Self {
+    pub const fn new(decimal_comma: bool, prefix: &'static str) -> Self {
+        Self { decimal_comma, prefix }
+    }
+
+    /// The spelling after a look in these columns for a comma that can only be a decimal one.
+    pub fn after(self, rows: &Rows, columns: impl IntoIterator<Item = (usize, Quantity)>) -> Self {
         let shows = |(column, quantity)| {
-            let mut cells =
-                rows.filled(column).filter_map(Cell::text).filter(|cell| cell.contains(','));
-            cells.any(|cell| matches!(Self::default().parse(cell, quantity), Ok(Some(_))))
+            let mut cells = rows
+                .filled(column)
+                .filter(|cell| cell.text().is_some_and(|text| text.as_bytes().contains(&b',')));
+            cells.any(|cell| matches!(self.number(cell, quantity), Ok(Some(_))))
         };
-        Self { decimal_comma: known || rows.has_comma() && columns.into_iter().any(shows) }
+        Self {
+            decimal_comma: self.decimal_comma || rows.has_comma() && columns.into_iter().any(shows),
+            ..self
+        }
+    }
+
+    /// The number in a cell that any program would read the same way.
+    #[inline]
+    pub fn plain_number(self, cell: Cell, quantity: Quantity) -> Option<f64> {
+        match cell {
+            _ if quantity == Quantity::Percentage => None,
+            Cell::Raw(text) | Cell::Text(text) if self.is_ambiguous(text, quantity, '.') => None,
+            Cell::Raw(text) | Cell::Text(text) => parse_number(text),
+            Cell::Real(real) => Some(real),
+            Cell::Integer(integer) => Some(integer as f64),
+            _ => None,
+        }
     }
 
     /// The number in a cell, or nothing if it holds none. A cell with two readings is an error.
     #[inline]
     pub fn number(self, cell: Cell, quantity: Quantity) -> Result<Option<f64>> {
-        let number = match cell {
-            Cell::Raw(text) | Cell::Text(text) => return self.parse(text, quantity),
-            Cell::Empty | Cell::Blob(_) => return Ok(None),
-            Cell::Integer(integer) => integer as f64,
-            Cell::Real(real) => real,
-        };
-        Ok(if quantity == Quantity::Percentage { hundredth(number) } else { Some(number) })
+        match (self.plain_number(cell, quantity), cell) {
+            (Some(number), _) => Ok(Some(number)),
+            (_, Cell::Raw(text) | Cell::Text(text)) => self.respelled(text, quantity),
+            (_, Cell::Percent(real)) if quantity == Quantity::Undivided => Ok(shifted(real, 2)),
+            (_, Cell::Percent(real)) => Ok(Some(real)),
+            _ => Ok(self.plain_number(cell, Quantity::Amount).and_then(|bare| shifted(bare, -2))),
+        }
     }
 
+    /// Whether `text` may separate thousands by the `mark` that is not the file's decimal one.
     #[inline]
-    fn parse(self, cell: &str, quantity: Quantity) -> Result<Option<f64>> {
-        if quantity == Quantity::Amount && self.decimal_comma && may_be_thousands(cell, '.') {
-            bail!(
-                "{cell:?} is ambiguous among decimal commas; save it without separating thousands"
-            );
-        }
-        match parse_number(cell) {
-            Some(number) if quantity != Quantity::Percentage => Ok(Some(number)),
-            _ => self.respelled(cell, quantity),
-        }
+    fn is_ambiguous(self, text: &str, quantity: Quantity, mark: char) -> bool {
+        quantity.is_amount() && self.decimal_comma == (mark == '.') && may_be_thousands(text, mark)
     }
 
-    fn respelled(self, cell: &str, quantity: Quantity) -> Result<Option<f64>> {
-        if quantity == Quantity::Amount && !self.decimal_comma && may_be_thousands(cell, ',') {
-            bail!(
-                "{cell:?} is ambiguous; give --decimal-comma, or save it without separating thousands"
-            );
+    fn respelled(self, text: &str, quantity: Quantity) -> Result<Option<f64>> {
+        const REMEDY: &str = "save it without separating thousands";
+        if self.is_ambiguous(text, quantity, '.') {
+            bail!("{text:?} is ambiguous among decimal commas; {REMEDY}");
         }
-        let digits = cell.strip_suffix('%').filter(|_| quantity != Quantity::Degrees);
-        let in_percent = digits.is_some() || quantity == Quantity::Percentage;
-        let plain = digits.unwrap_or(cell).trim_end().replace(',', ".").replace('\u{2212}', "-");
-        Ok(parse_number(&plain)
-            .and_then(|number| if in_percent { hundredth(number) } else { Some(number) }))
+        if self.is_ambiguous(text, quantity, ',') {
+            bail!("{text:?} is ambiguous; give --{}decimal-comma, or {REMEDY}", self.prefix);
+        }
+        let digits = text.strip_suffix('%').filter(|_| !matches!(quantity, Quantity::Degrees(_)));
+        let plain = digits.unwrap_or(text).trim_end().replace(',', ".").replace('\u{2212}', "-");
+        Ok(match (parse_number(&plain), quantity) {
+            (Some(number), Quantity::Undivided) => Some(number),
+            (Some(number), _) if digits.is_some() => shifted(number, -2),
+            (Some(number), Quantity::Percentage) => shifted(number, -2),
+            (None, Quantity::Probability) => parse_boolean(text.as_bytes()).map(f64::from),
+            (None, Quantity::Degrees(axis)) => match degrees::parse(text) {
+                Some((_, Some(own))) if own != axis => {
+                    bail!(
+                        "{text:?} is a {}; are the columns swapped?",
+                        ["longitude", "latitude"][own]
+                    )
+                }
+                angle => angle.map(|(angle, _)| angle),
+            },
+            (number, _) => number,
+        })
     }
 
     /// The number that prints as exactly this cell.
@@ -102,7 +134,7 @@ impl Spelling {
         (zmij::Buffer::new().format_finite(real) == cell).then_some(ValueRef::Real(real))
     }
 
-    /// The type that holds every cell of a column as it was typed.
+    /// The type that holds every cell of a column as it was typed. Among numbers, `NA` is NULL.
     pub fn kind(self, rows: &Rows, column: usize) -> Kind {
         let (mut integers, mut reals) = (false, false);
         for cell in rows.filled(column) {
@@ -111,6 +143,7 @@ impl Spelling {
                     integers = true
                 }
                 ValueRef::Real(_) => reals = true,
+                ValueRef::Null => {}
                 ValueRef::Blob(_) => return Kind::Mixed,
                 _ => return Kind::Text,
             }
@@ -127,11 +160,14 @@ impl Spelling {
     #[inline]
     pub fn value(self, cell: Cell<'_>, kind: Kind) -> ValueRef<'_> {
         match cell {
+            Cell::Raw(_) | Cell::Text(_) if kind != Kind::Text && cell.is_missing() => {
+                ValueRef::Null
+            }
             Cell::Raw(text) if kind != Kind::Text => self.literal(text).unwrap_or(text.into()),
             Cell::Raw(text) | Cell::Text(text) => text.into(),
-            Cell::Empty => ValueRef::Null,
+            Cell::Empty | Cell::Geometry(_) => ValueRef::Null,
             Cell::Integer(integer) => ValueRef::Integer(integer),
-            Cell::Real(real) => ValueRef::Real(real),
+            Cell::Real(real) | Cell::Percent(real) => ValueRef::Real(real),
             Cell::Blob(blob) => ValueRef::Blob(blob),
         }
     }
@@ -152,8 +188,8 @@ pub enum Kind {
 }
 
 /// Moving the point rounds once, so that 85.3% is the very number that 0.853 is.
-fn hundredth(number: f64) -> Option<f64> {
-    parse_number(&format!("{number}e-2"))
+fn shifted(number: f64, places: i32) -> Option<f64> {
+    parse_number(&format!("{number}e{places}"))
 }
 
 /// Whether a cell has the form of `12,345`.
@@ -179,8 +215,8 @@ pub fn has_leading_zero(cell: &str) -> bool {
 mod tests {
     use super::*;
 
-    const POINT: Spelling = Spelling { decimal_comma: false };
-    const COMMA: Spelling = Spelling { decimal_comma: true };
+    const POINT: Spelling = Spelling::new(false, "");
+    const COMMA: Spelling = Spelling::new(true, "");
 
     #[test]
     fn a_percentage_is_the_same_number_as_its_fraction() {
@@ -188,20 +224,20 @@ mod tests {
             let fraction: f64 = format!("0.{tenths:03}").parse().unwrap();
             let bare = format!("{}.{}", tenths / 10, tenths % 10);
             let signed = format!("{} %", bare.replace('.', ","));
-            assert_eq!(POINT.parse(&bare, Quantity::Percentage).unwrap(), Some(fraction));
-            assert_eq!(POINT.parse(&signed, Quantity::Percentage).unwrap(), Some(fraction));
-            assert_eq!(POINT.parse(&signed, Quantity::Probability).unwrap(), Some(fraction));
+            assert_eq!(POINT.respelled(&bare, Quantity::Percentage).unwrap(), Some(fraction));
+            assert_eq!(POINT.respelled(&signed, Quantity::Percentage).unwrap(), Some(fraction));
+            assert_eq!(POINT.respelled(&signed, Quantity::Probability).unwrap(), Some(fraction));
         }
     }
 
     #[test]
     fn a_separator_before_three_digits_needs_evidence_only_in_an_amount() {
-        assert!(POINT.parse("1,234", Quantity::Amount).is_err());
-        assert!(COMMA.parse("-1.234", Quantity::Amount).is_err());
-        assert_eq!(COMMA.parse("1,234", Quantity::Amount).unwrap(), Some(1.234));
-        assert_eq!(POINT.parse("0,234", Quantity::Amount).unwrap(), Some(0.234));
-        assert_eq!(POINT.parse("13,405", Quantity::Degrees).unwrap(), Some(13.405));
-        assert_eq!(POINT.parse("1,234,567", Quantity::Amount).unwrap(), None);
+        assert!(POINT.respelled("1,234", Quantity::Amount).is_err());
+        assert!(COMMA.respelled("-1.234", Quantity::Amount).is_err());
+        assert_eq!(COMMA.respelled("1,234", Quantity::Amount).unwrap(), Some(1.234));
+        assert_eq!(POINT.respelled("0,234", Quantity::Amount).unwrap(), Some(0.234));
+        assert_eq!(POINT.respelled("13,405", Quantity::Degrees(0)).unwrap(), Some(13.405));
+        assert_eq!(POINT.respelled("1,234,567", Quantity::Amount).unwrap(), None);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::request::Request;
 use crate::cli::report::note;
 
 pub type Bytes = Box<dyn Read + Send>;
@@ -21,11 +22,11 @@ pub fn peek(mut bytes: Bytes, len: usize) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
-/// Decodes `bytes` from `named`, or else from the encoding that they appear to have.
-pub fn decode(bytes: Bytes, named: Option<&'static Encoding>) -> io::Result<Bytes> {
-    let (encoding, bytes) = match named {
+/// Decodes `bytes` from the encoding that was named, or else from the encoding that they appear to have.
+pub fn decode(bytes: Bytes, request: &Request) -> io::Result<Bytes> {
+    let (encoding, bytes) = match request.encoding {
         Some(encoding) => (encoding, bytes),
-        None => detect(bytes)?,
+        None => detect(bytes, request)?,
     };
     // UTF-8 passes unchanged, so that a bad byte is an error and not a replacement character.
     let other = (encoding != UTF_8).then_some(encoding);
@@ -35,7 +36,7 @@ pub fn decode(bytes: Bytes, named: Option<&'static Encoding>) -> io::Result<Byte
 }
 
 /// The encoding that `bytes` appear to have, and all of them again.
-fn detect(bytes: Bytes) -> io::Result<(&'static Encoding, Bytes)> {
+pub fn detect(bytes: Bytes, request: &Request) -> io::Result<(&'static Encoding, Bytes)> {
     let (start, bytes) = peek(bytes, JUDGED_BYTES)?;
     let evidence = &start[Encoding::ascii_valid_up_to(&start).saturating_sub(64)..];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -44,8 +45,9 @@ fn detect(bytes: Bytes) -> io::Result<(&'static Encoding, Bytes)> {
     let encoding = detector.guess(Some(b"uk"), Utf8Detection::Allow);
     if encoding != UTF_8 && Encoding::for_bom(&start).is_none() {
         note(format_args!(
-            "reading text as {}; if that garbles it, name its --encoding",
-            encoding.name()
+            "reading text as {}; if that garbles it, name its {}",
+            encoding.name(),
+            request.flag("encoding")
         ));
     }
     Ok((encoding, bytes))

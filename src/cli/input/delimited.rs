@@ -1,139 +1,199 @@
-//! CSV, TSV and their relatives, read as a stream: `csv-nose` names the delimiter and `csv-core`
-//! parses into fixed buffers, which bound a row's size.
+//! CSV, TSV and their relatives, read as a stream. `csv-core` parses the lines that have quotes.
 
-use std::io::{BufRead, BufReader, Read};
+use std::collections::HashSet;
+use std::mem::take;
 
-use anyhow::{Context, Result, bail, ensure};
-use csv_core::ReadRecordResult;
-use csv_nose::{Quote, Sniffer};
+use anyhow::{Result, bail, ensure};
+use csv_core::ReadFieldResult;
 
-use super::bytes::{BLOCK, Bytes};
-use super::header;
-use super::reader::{Input, Request};
+use super::bytes::Bytes;
+use super::header::{self, SEARCHED_ROWS};
+use super::lines::{Line, Lines, MAX_ROW_BYTES};
+use super::reader::{Contents, ShortRows};
+use super::request::Request;
 use super::rows::{Cell, MAX_COLUMNS, Rows};
+use crate::cli::report::note;
 
-const MAX_ROW_BYTES: usize = 1 << 20;
-const SNIFFED_LINES: usize = 50;
+/// The rarer in text, the earlier.
+const USUAL_DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
+/// These count only where they part the wanted names.
+const ODD_DELIMITERS: [char; 3] = ['^', '~', ':'];
 
-struct Delimited {
-    text: BufReader<Bytes>,
-    parser: csv_core::Reader,
-    delimiter: char,
-    record: Vec<u8>,
-    ends: Vec<usize>,
-    /// The line on which the last record ended.
-    line: u64,
-}
-
-/// `start` is a copy of the beginning of `text`.
-pub fn read(text: Bytes, start: &[u8], request: &Request) -> Result<Input> {
-    let delimiter = request.delimiter.or_else(|| sniff(start, &request.wanted)).unwrap_or(b',');
-    let mut stream = Delimited {
-        // With a line end after the last row, only an open quote can reach the end of the text.
-        text: BufReader::with_capacity(BLOCK, Box::new(text.chain(&b"\n"[..]))),
-        parser: csv_core::ReaderBuilder::new().delimiter(delimiter).build(),
-        delimiter: delimiter.into(),
-        record: vec![0; MAX_ROW_BYTES],
-        ends: vec![0; MAX_COLUMNS],
-        line: 0,
-    };
-    let mut rows = Rows::default();
-    while rows.len() < header::SEARCHED_ROWS && stream.read_row(&mut rows)? {}
-    let mut input = Input::below_header(rows, "line", request)?;
-    input.stream = Some(Box::new(move |rows| stream.read_row(rows)));
-    Ok(input)
-}
-
-impl Delimited {
-    fn read_row(&mut self, rows: &mut Rows) -> Result<bool> {
-        let (mut bytes, mut fields) = (0, 0);
-        let next = self.line + 1;
-        let ended_on = loop {
-            let input = self.text.fill_buf()?;
-            let (result, read, written, ended) =
-                self.parser.read_record(input, &mut self.record[bytes..], &mut self.ends[fields..]);
-            let last = input[..read].last().copied();
-            self.text.consume(read);
-            bytes += written;
-            fields += ended;
-            match result {
-                ReadRecordResult::InputEmpty => {}
-                ReadRecordResult::End => return Ok(false),
-                ReadRecordResult::Record => {
-                    ensure!(last.is_some(), "line {next}: a quote is never closed");
-                    break self.parser.line() - u64::from(last == Some(b'\n'));
-                }
-                ReadRecordResult::OutputFull => {
-                    bail!("line {next}: a row is over the limit of 1 MiB, or a quote is not closed")
-                }
-                ReadRecordResult::OutputEndsFull => {
-                    bail!("line {next}: a row is over the limit of {MAX_COLUMNS} columns")
-                }
-            }
-        };
-        let record = &self.record[..bytes];
-        // The parser counts line feeds, of which a file with old Mac line ends has none.
-        self.line = ended_on.max(next);
-        let line = match self.line - next {
-            0 => next,
-            _ => next.max(self.line - record.iter().filter(|&&byte| byte == b'\n').count() as u64),
-        };
-
-        let not_text = || format!("line {line} is not valid UTF-8; name its --encoding");
-        let record = str::from_utf8(record).ok().with_context(not_text)?;
-        let ends = &self.ends[..fields];
-        ensure!(ends.iter().all(|&end| record.is_char_boundary(end)), not_text());
-        let cells =
-            ends.iter().scan(0, |start, &end| Some(&record[*start..end]).inspect(|_| *start = end));
-        if cells.clone().any(opens_quote) {
-            requote(cells, self.delimiter).iter().for_each(|field| rows.push(Cell::Raw(field)));
-        } else {
-            rows.push_joined(record, ends);
+pub fn read(text: Bytes, request: &Request) -> Result<Contents> {
+    let mut lines = Lines::new(text, request.flag("encoding"));
+    let (mut start, mut line) = (Vec::new(), Line::default());
+    while start.len() < 2 * SEARCHED_ROWS && lines.read(&mut line)? {
+        // VCF has any number of `##` lines above its header.
+        if !start.is_empty() || !line.text.starts_with("##") && !line.text.trim().is_empty() {
+            start.push(take(&mut line));
         }
-        rows.end_row(line);
+    }
+    let delimiter = request.delimiter.map_or_else(|| find_delimiter(&start, request), char::from);
+    let starts_quoted = start.first().is_some_and(|line| line.text.starts_with('"'));
+    lines.put_back(start);
+
+    let parser = csv_core::ReaderBuilder::new().delimiter(delimiter as u8).build();
+    let (fields, ends) = (vec![0; MAX_ROW_BYTES], Vec::new());
+    let mut records = Records { lines, line, delimiter, parser, fields, ends, width: 0 };
+    let mut rows = Rows::default();
+    while rows.len() < 2 * SEARCHED_ROWS && records.read(&mut rows)? {}
+    let mut columns = header::take(&mut rows, "line", request)?;
+    let may_be_from_r = request.columns.is_empty() && (starts_quoted || delimiter.is_whitespace());
+    if may_be_from_r && has_row_names(&rows, columns.len()) {
+        note("the header is one name short; taking the first field for a row name, as R does");
+        columns.insert(0, "row_name".to_owned());
+    }
+    Ok(Contents {
+        // Between runs of spaces, any field may be the one that is missing.
+        short_rows: if delimiter == ' ' { ShortRows::Refused } else { ShortRows::Counted },
+        stream: Some(Box::new(move |rows| records.read(rows))),
+        ..Contents::new(columns, rows, "line")
+    })
+}
+
+/// The delimiter under which a line has the most wanted names, or else one that most lines have.
+fn find_delimiter(lines: &[Line], request: &Request) -> char {
+    let unquoted = |line: &Line, by| line.text.split('"').step_by(2).any(|text| text.contains(by));
+    let score = |line: &Line, by| (header::score(literal(line, by), request), unquoted(line, by));
+    let named = |delimiters: &[char], lines: &[Line]| {
+        let scored = delimiters
+            .iter()
+            .rev()
+            .flat_map(|&by| lines.iter().map(move |line| (score(line, by), by)));
+        scored.max_by_key(|&(score, _)| score).filter(|((names, _), _)| *names > (0, 0))
+    };
+    let filled = || lines.iter().filter(|line| !line.text.trim().is_empty());
+    let is_common =
+        |&by: &char| 2 * filled().filter(|line| unquoted(line, by)).count() > filled().count();
+    // Any line of prose might have an `x` between spaces.
+    let found = named(&[USUAL_DELIMITERS.as_slice(), &ODD_DELIMITERS].concat(), lines)
+        .or_else(|| named(&[' '], &lines[..lines.len().min(1)]));
+    match found.filter(|_| request.columns.is_empty()) {
+        Some((_, delimiter)) => delimiter,
+        None => {
+            let spaces = Some(' ').filter(|_| request.columns.len() > 1);
+            USUAL_DELIMITERS.into_iter().chain(spaces).find(is_common).unwrap_or(',')
+        }
+    }
+}
+
+/// The fields of a line if no quote in it mattered.
+fn literal(line: &Line, delimiter: char) -> impl Iterator<Item = &str> + Clone {
+    let fields = line.text.split(delimiter).map(|field| field.trim().trim_matches('"').trim());
+    fields.filter(move |field| delimiter != ' ' || !field.is_empty())
+}
+
+/// Whether each row has one field more than the header, and the first is the row's own.
+fn has_row_names(rows: &Rows, names: usize) -> bool {
+    let firsts: HashSet<&str> = rows.filled(0).filter_map(Cell::text).collect();
+    firsts.len() == rows.len()
+        && (0..rows.len()).all(|row| rows.width(row) == names + 1)
+        && rows.filled(names).next().is_some()
+}
+
+struct Records {
+    lines: Lines,
+    line: Line,
+    delimiter: char,
+    parser: csv_core::Reader,
+    /// The unquoted fields of a record, end to end.
+    fields: Vec<u8>,
+    ends: Vec<usize>,
+    /// How many fields the last row had.
+    width: usize,
+}
+
+impl Records {
+    #[inline]
+    fn read(&mut self, rows: &mut Rows) -> Result<bool> {
+        if !self.lines.read(&mut self.line)? {
+            return Ok(false);
+        }
+        let number = self.line.number;
+        if memchr::memchr(b'"', self.line.text.as_bytes()).is_some() && self.unquote()? {
+            let mut start = 0;
+            for &end in &self.ends {
+                rows.push(Cell::Raw(str::from_utf8(&self.fields[start..end])?));
+                start = end;
+            }
+        } else if self.delimiter == ' ' {
+            self.line.text.split_ascii_whitespace().for_each(|field| rows.push(Cell::Raw(field)));
+        } else {
+            rows.push_split(self.line.content(), self.delimiter as u8);
+        }
+        if let Some(width) = rows.end_row_unless_blank(number) {
+            ensure!(
+                width <= MAX_COLUMNS,
+                "line {number}: a row is over the limit of {MAX_COLUMNS} columns"
+            );
+            self.width = width;
+        }
         Ok(true)
     }
-}
 
-/// Judges by the header and the lines below it, since titles have punctuation of their own.
-fn sniff(start: &[u8], wanted: &[String]) -> Option<u8> {
-    let start = String::from_utf8_lossy(start);
-    let lines: Vec<&str> =
-        start.split_inclusive(['\n', '\r']).filter(|line| !line.trim().is_empty()).collect();
-    let names =
-        |&line: &usize| wanted.iter().filter(|name| header::mentions(lines[line], name)).count();
-    let header = (0..lines.len().min(header::SEARCHED_ROWS)).rev().max_by_key(names)?;
-    let sample: Vec<&str> = lines[header..]
-        .iter()
-        .take(SNIFFED_LINES)
-        .map(|line| line.trim_end_matches(['\n', '\r']))
-        .collect();
-    let found =
-        Sniffer::new().quote(Quote::Some(b'"')).sniff_bytes(sample.join("\n").as_bytes()).ok()?;
-    Some(found.dialect.delimiter)
-}
-
-/// In `a, "b, c"` the space hides the quote from the parser, which splits the field.
-fn opens_quote(cell: &str) -> bool {
-    cell.starts_with(" \"")
-}
-
-/// Joins and unquotes the fields that a space before their quote has split.
-fn requote<'a>(mut cells: impl Iterator<Item = &'a str>, delimiter: char) -> Vec<String> {
-    let mut fields = Vec::new();
-    while let Some(cell) = cells.next() {
-        let mut field = cell.to_owned();
-        if opens_quote(cell) {
-            while field.matches('"').count() % 2 == 1 {
-                let Some(more) = cells.next() else { break };
-                field.push(delimiter);
-                field.push_str(more);
+    /// Parses the record that starts on the current line. If its quote would swallow other rows, as
+    /// the one in `"Old mill` does, it is a mere character: then this returns false.
+    fn unquote(&mut self) -> Result<bool> {
+        self.parser.reset();
+        self.ends.clear();
+        let (first, mut len) = (take(&mut self.line), 0);
+        let (mut inside, mut last_row) = (Vec::new(), None);
+        let mut is_closed = self.parse(&first, &mut len)?;
+        while !is_closed {
+            let mut line = Line::default();
+            ensure!(self.lines.read(&mut line)?, "line {}: a quote is never closed", first.number);
+            let (above, numbers) = (last_row.or_else(|| self.numbers(&first)), self.numbers(&line));
+            if above.as_ref().zip(numbers.as_ref()).is_some_and(|(a, b)| are_alike(a, b)) {
+                inside.push(line);
+                self.lines.put_back(inside);
+                break;
             }
-            if let Some(inner) = field[2..].trim_end().strip_suffix('"') {
-                field = inner.replace("\"\"", "\"");
+            last_row = numbers.or(above);
+            is_closed = self
+                .parse(&line, &mut len)
+                .map_err(|error| error.context(format!("line {}", first.number)))?;
+            inside.push(line);
+        }
+        self.line = first;
+        Ok(is_closed)
+    }
+
+    /// Adds a line to the record, of which `len` bytes are filled, and says whether that ends it.
+    fn parse(&mut self, line: &Line, len: &mut usize) -> Result<bool> {
+        let by_spaces = self.delimiter == ' ';
+        let mut starts_field = *len == 0;
+        for piece in line.text.split_inclusive(self.delimiter) {
+            // In `a, "b, c"` the space would hide the quote from the parser.
+            let piece = if starts_field { piece.trim_start_matches(' ') } else { piece };
+            if starts_field && by_spaces && piece.trim().is_empty() {
+                continue;
+            }
+            let (result, _, written) =
+                self.parser.read_field(piece.as_bytes(), &mut self.fields[*len..]);
+            *len += written;
+            starts_field = matches!(result, ReadFieldResult::Field { .. });
+            match result {
+                ReadFieldResult::Field { .. } => self.ends.push(*len),
+                ReadFieldResult::OutputFull => {
+                    bail!("a row is over the limit of 1 MiB, or a quote is not closed")
+                }
+                _ => {}
             }
         }
-        fields.push(field);
+        Ok(starts_field)
     }
-    fields
+
+    /// If a line could be a row by itself, which of its fields are numbers, where they are filled.
+    fn numbers(&self, line: &Line) -> Option<Vec<Option<bool>>> {
+        let kind =
+            |field| Some(Cell::Raw(field)).filter(|cell| !cell.is_missing()).map(Cell::is_number);
+        let kinds: Vec<_> = literal(line, self.delimiter).map(kind).collect();
+        (kinds.len() >= self.width && kinds.iter().flatten().count() > 1).then_some(kinds)
+    }
+}
+
+/// Whether two lines have numbers, and have them in the same fields.
+fn are_alike(a: &[Option<bool>], b: &[Option<bool>]) -> bool {
+    let mut both = a.iter().zip(b).filter_map(|(a, b)| a.zip(*b));
+    both.clone().any(|(a, _)| a) && both.all(|(a, b)| a == b)
 }

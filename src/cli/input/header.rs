@@ -5,41 +5,121 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
+use super::request::Request;
 use super::rows::{Cell, Rows};
 
 /// How far down a header is looked for.
 pub const SEARCHED_ROWS: usize = 100;
 
-/// The first row with the most of the `wanted` names, and how many it has. Where there are none,
-/// it is the fullest row, so that an error can list the columns.
-pub fn find(rows: &Rows, wanted: &[String]) -> Option<(usize, usize)> {
-    let candidates = (0..rows.len().min(SEARCHED_ROWS)).rev();
-    let names = |row| {
-        wanted
-            .iter()
-            .filter(move |name| rows.row(row).filter_map(Cell::text).any(|c| same(c, name)))
-            .count()
+/// The names under which a whole position is looked for, the surest first.
+pub const GEOMETRY_NAMES: &[&str] = &[
+    "geometry",
+    "geom",
+    "the_geom",
+    "wkb_geometry",
+    "wkt",
+    "wkb",
+    "geojson",
+    "geo_point_2d",
+    "latlon",
+    "latlng",
+    "latlong",
+    "lat_lon",
+    "lat_lng",
+    "lat_long",
+    "lonlat",
+    "lon_lat",
+    "coordinates",
+];
+
+/// How many of the wanted names there are among `names`, then how many names of geometries.
+pub fn score<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    request: &Request,
+) -> (usize, usize) {
+    let has = |wanted: &&str| {
+        names.clone().any(|name| same(uncommented(name), wanted) || same(name, wanted))
     };
-    let filled = |row| rows.row(row).filter(|cell| !cell.is_empty()).count();
-    let best = candidates.max_by_key(|&row| match names(row) {
-        0 => (0, filled(row)),
-        names => (names, 0),
-    })?;
-    Some((best, names(best)))
+    let wanted = request.wanted.iter().map(String::as_str).filter(has).count();
+    (wanted, GEOMETRY_NAMES.iter().copied().filter(has).count())
 }
 
-/// Takes the header, and all above it, off `rows`.
-pub fn take(rows: &mut Rows, wanted: &[String]) -> Result<Vec<String>> {
-    let Some((header, _)) = find(rows, wanted) else { bail!("it is empty") };
+/// NumPy and VCF write the header as a comment.
+fn uncommented(name: &str) -> &str {
+    name.trim_start_matches('#').trim_start()
+}
+
+fn names(rows: &Rows, row: usize) -> Vec<String> {
     let name = |cell: Cell| match cell {
         Cell::Empty => String::new(),
         _ => cell.text().map_or_else(|| cell.to_string(), str::to_owned),
     };
-    let mut names: Vec<String> = rows.row(header).map(name).collect();
+    rows.row(row).map(name).collect()
+}
+
+/// Whether a row has numbers, and the row below has them in the same places.
+fn is_data(rows: &Rows, row: usize) -> bool {
+    let numbers = |row| rows.row(row).map(Cell::is_number);
+    let agree =
+        |(a, b): (Cell, Cell)| a.is_number() == b.is_number() || a.is_missing() || b.is_missing();
+    numbers(row).any(|is| is)
+        && (row + 1 == rows.len() || rows.row(row).zip(rows.row(row + 1)).all(agree))
+}
+
+/// The first row with the best score, and that score. Where none has a name, it is the first of the
+/// widest, so that an error can list the columns.
+pub fn find(rows: &Rows, request: &Request) -> Option<(usize, (usize, usize))> {
+    let score = |row| score(names(rows, row).iter().map(String::as_str), request);
+    let width = |row| (0..rows.width(row)).rfind(|&column| !rows.cell(row, column).is_empty());
+    let best = (0..rows.len().min(SEARCHED_ROWS)).rev().max_by_key(|&row| match score(row) {
+        (0, geometries) => (false, 0, geometries > 0, width(row)),
+        (wanted, geometries) => (!is_data(rows, row), wanted, geometries > 0, None),
+    })?;
+    Some((best, score(best)))
+}
+
+/// Takes the header, and all above it, off `rows`.
+pub fn take(rows: &mut Rows, unit: &str, request: &Request) -> Result<Vec<String>> {
+    if !request.columns.is_empty() {
+        let is_comment = |&row: &usize| {
+            let first = rows.cell(row, 0).text().unwrap_or_default();
+            ["#", "track ", "browser "].iter().any(|start| first.starts_with(start))
+                && !rows.row(row).any(Cell::is_number)
+        };
+        rows.skip((0..rows.len()).take_while(is_comment).count());
+        return Ok(request.columns.clone());
+    }
+    let Some((header, _)) = find(rows, request) else { bail!("it is empty") };
+    let mut names = names(rows, header);
     ensure!(
         !names.iter().any(|name| name.contains('\0')),
-        "it is not text in a known encoding; name its --encoding, such as utf-16le"
+        "it is not text in a known encoding; name its {}, such as utf-16le",
+        request.flag("encoding")
     );
+    let is_wanted = |name: &str| request.wanted.iter().any(|wanted| same(wanted, name));
+    if names[0] == "#CHROM" || is_wanted(uncommented(&names[0])) {
+        names[0] = uncommented(&names[0]).to_owned();
+    }
+
+    let is_name =
+        |&column: &usize| is_wanted(&names[column]) && !rows.cell(header, column).is_number();
+    let used: Vec<usize> = (0..names.len()).filter(is_name).collect();
+    ensure!(
+        !used.is_empty() || !is_data(rows, header),
+        "{unit} {} is data, and no header names the coordinates; name the columns with {}",
+        rows.line(header),
+        request.flag("columns")
+    );
+    let is_site =
+        |&row: &usize| used.len() > 1 && used.iter().all(|&at| rows.cell(row, at).is_number());
+    if let Some(row) = (0..header).find(is_site) {
+        bail!(
+            "{unit} {} is data, but stands above the header in {unit} {}",
+            rows.line(row),
+            rows.line(header)
+        );
+    }
+
     rows.skip(header + 1);
     while names.last().is_some_and(String::is_empty)
         && rows.filled(names.len() - 1).next().is_none()

@@ -1,27 +1,43 @@
 //! Files of sites or points, as people save them. Every format, told by its content, becomes one
 //! thing: an [`Input`], which is named columns over rows of cells.
 
+mod archive;
 mod bytes;
+pub mod degrees;
 mod delimited;
-mod geojson;
+mod geometry;
 mod header;
+mod json;
+mod limit;
+mod lines;
+mod parquet;
+mod position;
 mod reader;
+mod request;
 mod rows;
+mod shapefile;
 mod sqlite;
+mod unread;
 mod xlsx;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
+use self::archive::Archive;
 use self::bytes::{BLOCK, Bytes, peek};
 pub use self::header::{mentions, same};
-pub use self::reader::{Input, Request};
+use self::limit::Limit;
+use self::reader::Contents;
+pub use self::reader::Input;
+pub use self::request::{Pair, Request};
 pub use self::rows::{Cell, Rows};
+
+const DATABASE: &[u8] = b"SQLite format 3\0";
 
 /// A file, or standard input, whose first bytes have been seen.
 pub struct Opened {
@@ -35,7 +51,8 @@ pub struct Opened {
 impl Opened {
     /// Opens a path, where `-` is standard input.
     pub fn new(path: &Path) -> Result<Self> {
-        let open = || -> io::Result<Self> {
+        let open = || -> Result<Self> {
+            unread::refuse_folder(path)?;
             let progress = ProgressBar::hidden();
             let bytes: Bytes = if path == Path::new("-") {
                 Box::new(io::stdin())
@@ -71,37 +88,77 @@ impl Opened {
     pub fn read(self, request: &Request) -> Result<Input> {
         let is_stdin = self.path == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { self.path.display().to_string() };
-        let mut input = match self.bytes {
-            Some(bytes) => read_bytes(bytes, request),
-            None => sqlite::read(&self.path, request),
-        }
-        .context(name.clone())?;
-        header::distinguish(&mut input.columns, &request.wanted).context(name.clone())?;
-        (input.name, input.progress) = (name, self.progress);
-        Ok(input)
+        let limit = Limit(self.progress.clone());
+        let contents = match self.bytes {
+            Some(bytes) => peek(bytes, BLOCK).map_err(Into::into).and_then(|(start, bytes)| {
+                match start.starts_with(shapefile::START) && self.path.is_file() {
+                    true => shapefile::read(
+                        |ending| beside(&self.path, ending, &limit),
+                        &limit,
+                        request,
+                    ),
+                    false => read_bytes(bytes, &limit, request, false),
+                }
+            }),
+            None => {
+                self.progress.set_position(self.progress.length().unwrap_or(0));
+                sqlite::read(&self.path, &limit, request)
+            }
+        };
+        contents
+            .and_then(|contents| Input::new(name.clone(), contents, limit, request))
+            .context(name)
     }
 }
 
-const DATABASE: &[u8] = b"SQLite format 3\0";
+/// The file that differs from `path` only in its extension, in either letter case.
+fn beside(path: &Path, ending: &str, limit: &Limit) -> Result<Option<Bytes>> {
+    let paths = [ending, &ending.to_uppercase()].map(|ending| path.with_extension(ending));
+    let Some(found) = paths.iter().find(|path| path.is_file()) else { return Ok(None) };
+    let file = File::open(found).with_context(|| format!("cannot read {}", found.display()))?;
+    if found != path {
+        limit.0.inc_length(file.metadata()?.len());
+    }
+    Ok(Some(Box::new(limit.0.wrap_read(file))))
+}
 
-fn read_bytes(bytes: Bytes, request: &Request) -> Result<Input> {
+fn read_bytes(bytes: Bytes, limit: &Limit, request: &Request, is_member: bool) -> Result<Contents> {
     let (mut start, mut bytes) = peek(bytes, BLOCK)?;
     if start.starts_with(b"\x1f\x8b") {
         (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)), BLOCK)?;
     }
-    ensure!(!start.starts_with(DATABASE), "a database must be a plain file, not piped or gzipped");
-    ensure!(
-        !start.starts_with(b"\xd0\xcf\x11\xe0"),
-        "it is an xls workbook or has a password; save it as xlsx or CSV"
-    );
+    unread::refuse_by_start(&start)?;
     if start.starts_with(b"PK\x03\x04") {
-        let mut workbook = Vec::new();
-        bytes.read_to_end(&mut workbook)?;
-        return xlsx::read(workbook, request);
+        return read_zip(limit.read_to_end(bytes)?, limit, request, is_member);
     }
-    let (start, text) = peek(bytes::decode(bytes, request.encoding)?, BLOCK)?;
-    if start.trim_ascii_start().starts_with(b"{") {
-        return geojson::read(text);
+    if start.starts_with(b"PAR1") && start.contains(&0) {
+        return parquet::read(limit.read_to_end(bytes)?, limit, request);
     }
-    delimited::read(text, &start, request)
+    let (start, text) = peek(bytes::decode(bytes, request)?, BLOCK)?;
+    unread::refuse_markup(&String::from_utf8_lossy(&start))?;
+    if json::is_json(&start) {
+        return json::read(limit.read_to_end(text)?, limit, request);
+    }
+    delimited::read(text, request)
+}
+
+fn read_zip(zip: Vec<u8>, limit: &Limit, request: &Request, is_member: bool) -> Result<Contents> {
+    let mut archive = Archive::new(&zip, limit)?;
+    unread::refuse_archive(&archive.members)?;
+    if archive.is_workbook() {
+        archive.check_size()?;
+        return xlsx::read(zip, limit, request);
+    }
+    ensure!(!is_member, "it is an archive within an archive; unpack it first");
+    let name = archive.choose(request)?;
+    let contents = match name.rsplit_once('.').filter(|(_, ending)| same(ending, "shp")) {
+        Some((stem, _)) => {
+            shapefile::read(|ending| archive.open(&format!("{stem}.{ending}")), limit, request)
+        }
+        None => {
+            let member = archive.open(&name)?.context("it is empty")?;
+            read_bytes(member, limit, &Request { layer: None, ..request.clone() }, true)
+        }
+    };
+    contents.context(name)
 }

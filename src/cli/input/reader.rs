@@ -1,99 +1,183 @@
-//! What a format's reader is asked, and what it gives.
+//! What a format's reader gives, and the rows that commands take from it.
 
-use anyhow::{Context, Result, bail, ensure};
-use encoding_rs::Encoding;
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
-use super::header::{self, same};
-use super::rows::Rows;
-use crate::cli::report::unknown;
-use crate::dataset::Coordinates;
+use super::header::{self, GEOMETRY_NAMES, same};
+use super::limit::Limit;
+use super::position::Position;
+use super::request::Request;
+use super::rows::{CELL_BYTES, Cell, MAX_COLUMNS, Rows};
+use crate::cli::report::{count, note, unknown};
+use crate::crs::Crs;
 
 const CHUNK_ROWS: usize = 1 << 15;
 const CHUNK_BYTES: usize = 1 << 22;
+/// How many rows show what a column of positions holds.
+const JUDGED_ROWS: usize = 1000;
 
-/// What to look for in a file, and what the user has said about it.
-#[derive(Default)]
-pub struct Request {
-    /// Names by which the header is known.
-    pub wanted: Vec<String>,
-    /// The sheet of a workbook or the table of a database.
-    pub layer: Option<String>,
-    /// The flag that sets `layer`.
-    pub layer_flag: &'static str,
-    pub geometry: Option<String>,
-    pub encoding: Option<&'static Encoding>,
-    pub delimiter: Option<u8>,
+/// Adds a file's next row, if it is not blank, and says whether there may be more.
+pub type Stream = Box<dyn FnMut(&mut Rows) -> Result<bool> + Send>;
+
+/// A file as its format has it.
+pub struct Contents {
+    /// What messages call a row: a line, row or feature.
+    pub unit: &'static str,
+    pub columns: Vec<String>,
+    pub rows: Rows,
+    /// The rest, if `rows` are not all.
+    pub stream: Option<Stream>,
+    /// The column that the format calls its geometry.
+    pub geometry: Option<usize>,
+    /// The system of that geometry, or of the columns in `position`.
+    pub crs: Option<Crs>,
+    /// The two columns that the format calls its coordinates.
+    pub position: Option<[String; 2]>,
+    /// The column that the format calls its primary key.
+    pub key: Option<String>,
+    pub short_rows: ShortRows,
 }
 
-impl Request {
-    pub fn choose_layer<'a>(&self, kind: &str, names: &'a [String]) -> Result<&'a str> {
-        match (&self.layer, names) {
-            (Some(asked), _) => match names.iter().find(|name| same(name, asked)) {
-                Some(name) => Ok(name),
-                None => Err(unknown(kind, asked, names)),
-            },
-            (None, [only]) => Ok(only),
-            (None, []) => bail!("it has no {kind}"),
-            (None, _) => bail!("choose a {kind} with {}: {}", self.layer_flag, names.join(", ")),
+/// What to make of a row with fewer cells than there are columns.
+#[derive(PartialEq)]
+pub enum ShortRows {
+    /// The format places each cell, so the last ones are simply empty.
+    Usual,
+    /// They are read so if they have every wanted column.
+    Counted,
+    Refused,
+}
+
+impl Contents {
+    pub fn new(columns: Vec<String>, rows: Rows, unit: &'static str) -> Self {
+        let (stream, geometry, crs, position, key) = Default::default();
+        Self {
+            unit,
+            columns,
+            rows,
+            stream,
+            geometry,
+            crs,
+            position,
+            key,
+            short_rows: ShortRows::Usual,
         }
     }
-}
 
-/// Adds a file's next rows, and says whether there may be more.
-pub type Stream = Box<dyn FnMut(&mut Rows) -> Result<bool> + Send>;
+    fn fill(&mut self, limit: &Limit, enough: impl Fn(&Rows) -> bool) -> Result<()> {
+        while let Some(stream) = self.stream.as_mut().filter(|_| !enough(&self.rows)) {
+            if !stream(&mut self.rows)? {
+                self.stream = None;
+            }
+            limit.check(self.rows.bytes())?;
+        }
+        Ok(())
+    }
+
+    /// The column that was named, or the format's own, or else one with a usual name.
+    fn find_geometry(&self, request: &Request) -> Result<Option<usize>> {
+        let find = |name: &str| self.columns.iter().position(|column| same(column, name));
+        if let Some(name) = &request.geometry {
+            return find(name).map(Some).ok_or_else(|| unknown("column", name, &self.columns));
+        }
+        let has_coordinates = request.coordinates.iter().any(|name| find(name).is_some());
+        let usual = GEOMETRY_NAMES.iter().find_map(|name| find(name)).filter(|_| !has_coordinates);
+        Ok(self.geometry.or(usual.filter(|_| self.position.is_none())))
+    }
+}
 
 /// The columns of a file, and its rows still to be taken.
 pub struct Input {
     /// What messages call the file.
     pub name: String,
-    /// What messages call a row: a line, row or feature.
-    pub unit: &'static str,
     pub columns: Vec<String>,
-    /// The columns that were made from a geometry.
-    pub position: Option<Coordinates>,
-    /// The column that the format calls its primary key.
-    pub key: Option<usize>,
-    /// Counts the bytes read.
-    pub progress: ProgressBar,
-    rows: Rows,
-    pub(super) stream: Option<Stream>,
+    /// The columns of the geometry's coordinates.
+    pub position: Option<[String; 2]>,
+    /// The system that a flag or else the file gives for its geometry.
+    pub crs: Option<Crs>,
+    contents: Contents,
+    geometry: Option<Position>,
+    limit: Limit,
+    /// The fewest cells that a row may have.
+    least_width: usize,
+    short_rows: usize,
 }
 
 impl Input {
-    pub(super) fn new(columns: Vec<String>, rows: Rows, unit: &'static str) -> Self {
-        let (name, progress) = (String::new(), ProgressBar::hidden());
-        Self { name, unit, columns, progress, position: None, key: None, rows, stream: None }
-    }
-
-    pub(super) fn below_header(
-        mut rows: Rows,
-        unit: &'static str,
+    pub fn new(
+        name: String,
+        mut contents: Contents,
+        limit: Limit,
         request: &Request,
     ) -> Result<Self> {
-        Ok(Self::new(header::take(&mut rows, &request.wanted)?, rows, unit))
-    }
-
-    /// Names the two cells at the end of each row, which hold its geometry's coordinates.
-    pub(super) fn add_position_columns(&mut self, geographic: bool) {
-        let mut names = if geographic { ["lon", "lat"] } else { ["x", "y"] }.map(str::to_owned);
-        if names.iter().any(|name| self.column(name).is_some()) {
-            names = names.map(|name| format!("geometry_{name}"));
+        contents.fill(&limit, |rows| rows.len() >= JUDGED_ROWS || rows.bytes() >= CHUNK_BYTES)?;
+        let (mut columns, found) = (contents.columns.clone(), contents.find_geometry(request)?);
+        let declared = contents.crs.clone().filter(|_| found == contents.geometry);
+        let mut crs = request.crs.clone().or(declared);
+        let mut geometry = None;
+        if let Some(column) = found {
+            let name = &contents.columns[column];
+            let position = Position::new(&contents.rows, column, name, crs, request)
+                .with_context(|| format!("column {name}"))?;
+            if !position.is_kept {
+                columns.remove(column);
+            }
+            (crs, geometry) = (position.crs.clone(), Some(position));
         }
-        self.columns.extend(names.clone());
-        self.position = Some(match geographic {
-            true => Coordinates::Geographic(names),
-            false => Coordinates::Euclidean(names.into()),
-        });
+        header::distinguish(&mut columns, &request.wanted)?;
+
+        let mut position = contents.position.clone();
+        if let Some(geometry) = &geometry {
+            let mut names = if geometry.is_geographic() { ["lon", "lat"] } else { ["x", "y"] }
+                .map(str::to_owned);
+            while names.iter().any(|name| columns.iter().any(|column| same(column, name))) {
+                names = names.map(|name| format!("geometry_{name}"));
+            }
+            columns.extend(names.clone());
+            position = Some(names);
+        }
+        ensure!(columns.len() <= MAX_COLUMNS, "it is over the limit of {MAX_COLUMNS} columns");
+        let is_wanted = |name: &String| request.wanted.iter().any(|wanted| same(wanted, name));
+        let least_width = match contents.short_rows {
+            ShortRows::Usual => 0,
+            ShortRows::Counted => contents
+                .columns
+                .iter()
+                .rposition(is_wanted)
+                .max(found)
+                .map_or(contents.columns.len(), |last| last + 1),
+            ShortRows::Refused => contents.columns.len(),
+        };
+        Ok(Self {
+            name,
+            columns,
+            position,
+            crs,
+            contents,
+            geometry,
+            limit,
+            least_width,
+            short_rows: 0,
+        })
     }
 
     pub fn column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| same(column, name))
     }
 
+    /// The column that the format calls its primary key.
+    pub fn key(&self) -> Option<usize> {
+        self.column(self.contents.key.as_ref()?)
+    }
+
+    /// Counts the bytes read.
+    pub fn progress(&self) -> &ProgressBar {
+        &self.limit.0
+    }
+
     /// How messages name a row.
     pub fn place(&self, rows: &Rows, row: usize) -> String {
-        format!("{}: {} {}", self.name, self.unit, rows.line(row))
+        format!("{}: {} {}", self.name, self.contents.unit, rows.line(row))
     }
 
     /// How messages name a cell.
@@ -101,10 +185,12 @@ impl Input {
         format!("{}, column {}", self.place(rows, row), self.columns[column])
     }
 
-    /// The next rows, or none at the end. Delimited text comes in chunks of bounded size.
+    /// The next rows, or none at the end. A format that streams comes in chunks of bounded size.
     pub fn take_chunk(&mut self) -> Result<Rows> {
         let rows = self.take(|rows| rows.len() >= CHUNK_ROWS || rows.bytes() >= CHUNK_BYTES)?;
-        self.rows = Rows::with_room_of(&rows);
+        if self.contents.stream.is_some() {
+            self.contents.rows = Rows::with_room_of(&rows);
+        }
         Ok(rows)
     }
 
@@ -113,25 +199,56 @@ impl Input {
     }
 
     fn take(&mut self, enough: impl Fn(&Rows) -> bool) -> Result<Rows> {
-        let mut rows = std::mem::take(&mut self.rows);
-        if let Some(stream) = &mut self.stream {
-            while !enough(&rows) && stream(&mut rows).with_context(|| self.name.clone())? {}
+        self.contents.fill(&self.limit, enough).with_context(|| self.name.clone())?;
+        let mut rows = std::mem::take(&mut self.contents.rows);
+        let width = self.contents.columns.len();
+        // Cells that a sparse file leaves out cost time and memory all the same.
+        self.limit.check(rows.len() * width * CELL_BYTES).with_context(|| self.name.clone())?;
+        for row in (0..rows.len()).filter(|&row| rows.width(row) != width) {
+            self.check_width(&rows, row)?;
         }
-        (0..rows.len()).try_for_each(|row| self.check_width(&rows, row))?;
+        if let Some(geometry) = &mut self.geometry {
+            let (name, Contents { unit, columns, .. }) = (&self.name, &self.contents);
+            let column = geometry.column;
+            let read = |row| {
+                let place =
+                    || format!("{name}: {unit} {}, column {}", rows.line(row), columns[column]);
+                geometry.read(rows.cell(row, column)).with_context(place)
+            };
+            let positions: Vec<_> = (0..rows.len()).map(read).collect::<Result<_>>()?;
+            rows.add_positions(width, (!geometry.is_kept).then_some(column), &positions);
+        }
         Ok(rows)
     }
 
-    /// A field too many or too few would shift values into the wrong columns.
-    fn check_width(&self, rows: &Rows, row: usize) -> Result<()> {
-        let (found, expected) = (rows.width(row), self.columns.len());
-        let is_short = self.stream.is_some() && found < expected;
+    /// A field too many, or too few before a wanted one, would shift values into the wrong columns.
+    fn check_width(&mut self, rows: &Rows, row: usize) -> Result<()> {
+        let (found, expected) = (rows.width(row), self.contents.columns.len());
+        let is_short = found < expected && self.contents.short_rows != ShortRows::Usual;
+        let has_quote = || rows.row(row).filter_map(Cell::text).any(|text| text.contains('"'));
         let is_long = (expected..found).any(|column| !rows.cell(row, column).is_empty());
         ensure!(
-            !is_short && !is_long,
+            !(is_long || is_short && (found < self.least_width || has_quote())),
             "{}: the header has {expected} fields, but this row has {found}: [{:.200}]",
             self.place(rows, row),
             rows.row(row).map(|cell| cell.to_string()).collect::<Vec<_>>().join(", ")
         );
+        self.short_rows += usize::from(is_short);
         Ok(())
+    }
+
+    /// Says what was made of the rows that were not plain points.
+    pub fn report(&self) {
+        let Self { name, short_rows, .. } = self;
+        if *short_rows > 0 {
+            note(format_args!(
+                "{name}: took the last fields of {} as empty",
+                count(*short_rows, "short row")
+            ));
+        }
+        if let Some(geometry) = self.geometry.as_ref().filter(|geometry| geometry.centroids > 0) {
+            let shapes = count(geometry.centroids, "shape");
+            note(format_args!("{name}: took the centroid of {shapes} other than a point"));
+        }
     }
 }

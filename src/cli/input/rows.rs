@@ -1,9 +1,15 @@
 //! Rows of cells in one buffer: what every reader produces.
 
 use std::fmt;
+use std::ops::RangeInclusive;
+
+use geo::Geometry;
+
+use crate::store::value::{is_missing, parse_number};
 
 /// SQLite's limit for a table.
 pub const MAX_COLUMNS: usize = 2000;
+pub const CELL_BYTES: usize = size_of::<Stored>();
 
 /// A value, of the type that its format gives it.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,7 +20,10 @@ pub enum Cell<'a> {
     Text(&'a str),
     Integer(i64),
     Real(f64),
+    /// A fraction that a workbook shows as a percentage.
+    Percent(f64),
     Blob(&'a [u8]),
+    Geometry(&'a Geometry),
 }
 
 impl<'a> Cell<'a> {
@@ -22,6 +31,25 @@ impl<'a> Cell<'a> {
         matches!(self, Self::Empty)
     }
 
+    /// Whether it is empty, or says `NA` or the like.
+    #[inline]
+    pub fn is_missing(self) -> bool {
+        // No spelling of a missing value ends in a digit.
+        let says_so = |text: &str| {
+            !text.ends_with(|c: char| c.is_ascii_digit()) && is_missing(text.as_bytes())
+        };
+        self.is_empty() || self.text().is_some_and(says_so)
+    }
+
+    /// Whether it is a number in some spelling, which tells data from names.
+    pub fn is_number(self) -> bool {
+        match self.text() {
+            Some(text) => parse_number(&text.trim_end_matches('%').replace(',', ".")).is_some(),
+            None => matches!(self, Self::Integer(_) | Self::Real(_) | Self::Percent(_)),
+        }
+    }
+
+    #[inline]
     pub fn text(self) -> Option<&'a str> {
         if let Self::Raw(text) | Self::Text(text) = self { Some(text) } else { None }
     }
@@ -32,9 +60,10 @@ impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Integer(integer) => write!(f, "{integer}"),
-            Self::Real(real) => write!(f, "{real}"),
+            Self::Real(real) | Self::Percent(real) => write!(f, "{real}"),
             Self::Blob(blob) => write!(f, "a blob of {} bytes", blob.len()),
-            _ => write!(f, "{:?}", self.text().unwrap_or_default()),
+            Self::Geometry(_) => f.write_str("a geometry"),
+            _ => f.pad(&format!("{:?}", self.text().unwrap_or_default())),
         }
     }
 }
@@ -47,15 +76,20 @@ enum Stored {
     Text(usize, u32),
     Integer(i64),
     Real(f64),
+    Percent(f64),
     Blob(usize, u32),
+    Geometry(usize),
 }
 
 /// Rows of any lengths, each with its line (or row, or feature) number in the file. Text is kept
-/// without the spaces around it, and a row of empty cells is no row.
+/// without the spaces around it.
 #[derive(Default)]
 pub struct Rows {
     text: String,
     blobs: Vec<u8>,
+    geometries: Vec<Geometry>,
+    /// The memory that the geometries point to.
+    vertex_bytes: usize,
     cells: Vec<Stored>,
     rows: Vec<Span>,
     /// The first cell of the row being added.
@@ -82,7 +116,10 @@ impl Rows {
             Cell::Raw(text) => keep(text, Stored::Raw),
             Cell::Text(text) => keep(text, Stored::Text),
             Cell::Integer(integer) => Stored::Integer(integer),
+            Cell::Real(real) if real.is_nan() => Stored::Empty,
             Cell::Real(real) => Stored::Real(real),
+            Cell::Percent(real) => Stored::Percent(real),
+            Cell::Geometry(geometry) => return self.push_geometry(Some(geometry.clone())),
             Cell::Blob(blob) => {
                 self.blobs.extend(blob);
                 Stored::Blob(self.blobs.len() - blob.len(), blob.len() as u32)
@@ -90,41 +127,95 @@ impl Rows {
         });
     }
 
-    /// Adds raw cells that lie end to end in `text`, with one copy.
     #[inline]
-    pub fn push_joined(&mut self, text: &str, ends: &[usize]) {
+    pub fn push_geometry(&mut self, geometry: Option<Geometry>) {
+        let Some(geometry) = geometry else { return self.cells.push(Stored::Empty) };
+        self.vertex_bytes += geo::CoordsIter::coords_count(&geometry) * size_of::<geo::Coord>();
+        self.cells.push(Stored::Geometry(self.geometries.len()));
+        self.geometries.push(geometry);
+    }
+
+    /// Adds the raw cells between the delimiters in `text`, with one copy.
+    #[inline]
+    pub fn push_split(&mut self, text: &str, delimiter: u8) {
         let (offset, mut start) = (self.text.len(), 0);
-        self.cells.extend(ends.iter().map(|&end| {
+        for end in memchr::memchr_iter(delimiter, text.as_bytes()).chain([text.len()]) {
             let cell = &text[start..end];
             let (before, kept) = match cell.as_bytes() {
                 [b'!'..=b'~', .., b'!'..=b'~'] => (0, cell.len()),
                 _ => (cell.len() - cell.trim_start().len(), cell.trim().len()),
             };
-            let first = offset + std::mem::replace(&mut start, end) + before;
-            if kept == 0 { Stored::Empty } else { Stored::Raw(first, kept as u32) }
-        }));
+            self.cells.push(if kept == 0 {
+                Stored::Empty
+            } else {
+                Stored::Raw(offset + start + before, kept as u32)
+            });
+            start = end + 1;
+        }
         self.text.push_str(text);
-    }
-
-    /// Adds a feature's position, as the last two cells of its row.
-    pub fn push_position(&mut self, position: Option<[f64; 2]>) {
-        self.cells.extend(position.map_or([Stored::Empty; 2], |at| at.map(Stored::Real)));
     }
 
     #[inline]
     pub fn end_row(&mut self, line: u64) {
-        let (first_cell, width) = (self.open, self.cells.len() - self.open);
-        if self.cells[first_cell..].iter().all(|cell| matches!(cell, Stored::Empty)) {
-            return self.cells.truncate(first_cell);
-        }
-        self.rows.push(Span { first_cell, width, line });
+        self.rows.push(Span { first_cell: self.open, width: self.cells.len() - self.open, line });
         self.open = self.cells.len();
+    }
+
+    /// Returns the width of the row, if it is one.
+    #[inline]
+    pub fn end_row_unless_blank(&mut self, line: u64) -> Option<usize> {
+        let cells = &self.cells[self.open..];
+        let width = cells.iter().any(|cell| !matches!(cell, Stored::Empty)).then_some(cells.len());
+        match width {
+            Some(_) => self.end_row(line),
+            None => self.cells.truncate(self.open),
+        }
+        width
+    }
+
+    /// Gives each row `width` cells, less the `dropped` column, and then its position.
+    pub fn add_positions(
+        &mut self,
+        width: usize,
+        dropped: Option<usize>,
+        positions: &[Option<[f64; 2]>],
+    ) {
+        let mut cells = Vec::with_capacity(self.rows.len() * (width + 2));
+        for (row, position) in self.rows.iter_mut().zip(positions) {
+            let (own, first_cell) = (&self.cells[row.first_cell..][..row.width], cells.len());
+            let kept = (0..width).filter(|&column| Some(column) != dropped);
+            kept.for_each(|column| cells.push(own.get(column).copied().unwrap_or(Stored::Empty)));
+            cells.extend(position.map_or([Stored::Empty; 2], |at| at.map(Stored::Real)));
+            *row = Span { first_cell, width: cells.len() - first_cell, line: row.line };
+        }
+        (self.open, self.cells) = (cells.len(), cells);
+    }
+
+    /// Copies a column's cell in the first of these lines to the other rows among them.
+    pub fn fill_down(&mut self, lines: RangeInclusive<u64>, column: usize) {
+        let first = self.rows.partition_point(|row| row.line < *lines.start());
+        let [top, below @ ..] = &mut self.rows[first..] else { return };
+        if top.line != *lines.start() || column >= top.width {
+            return;
+        }
+        for row in below.iter_mut().take_while(|row| row.line <= *lines.end()) {
+            if column >= row.width {
+                let (old, first_cell) =
+                    (row.first_cell..row.first_cell + row.width, self.cells.len());
+                self.cells.extend_from_within(old);
+                self.cells.resize(first_cell + top.width, Stored::Empty);
+                (row.first_cell, row.width, self.open) = (first_cell, top.width, self.cells.len());
+            }
+            self.cells[row.first_cell + column] = self.cells[top.first_cell + column];
+        }
     }
 
     /// Empty rows with room for as many as `other` has.
     pub fn with_room_of(other: &Self) -> Self {
         Self {
             text: String::with_capacity(other.text.capacity()),
+            blobs: Vec::with_capacity(other.blobs.capacity()),
+            geometries: Vec::with_capacity(other.geometries.len()),
             cells: Vec::with_capacity(other.cells.len()),
             rows: Vec::with_capacity(other.rows.len()),
             ..Self::default()
@@ -162,7 +253,9 @@ impl Rows {
 
     /// The memory that the rows take, roughly.
     pub fn bytes(&self) -> usize {
-        self.text.len() + self.blobs.len() + size_of_val(self.cells.as_slice())
+        let geometries = size_of_val(self.geometries.as_slice()) + self.vertex_bytes;
+        let cells = size_of_val(self.cells.as_slice()) + size_of_val(self.rows.as_slice());
+        self.text.len() + self.blobs.len() + geometries + cells
     }
 
     pub fn line(&self, row: usize) -> u64 {
@@ -183,6 +276,8 @@ impl Rows {
             Stored::Text(start, len) => Cell::Text(&self.text[start..start + len as usize]),
             Stored::Integer(integer) => Cell::Integer(integer),
             Stored::Real(real) => Cell::Real(real),
+            Stored::Percent(real) => Cell::Percent(real),
+            Stored::Geometry(place) => Cell::Geometry(&self.geometries[place]),
             Stored::Blob(start, len) => Cell::Blob(&self.blobs[start..start + len as usize]),
         }
     }

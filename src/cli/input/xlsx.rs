@@ -3,16 +3,18 @@
 use std::io::Cursor;
 
 use anyhow::{Result, ensure};
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx};
 
 use super::header;
-use super::reader::{Input, Request};
+use super::limit::Limit;
+use super::reader::Contents;
+use super::request::Request;
 use super::rows::{Cell, MAX_COLUMNS, Rows};
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
 /// Reads the sheet that was asked for, or else the one whose header has the wanted names.
-pub fn read(bytes: Vec<u8>, request: &Request) -> Result<Input> {
+pub fn read(bytes: Vec<u8>, limit: &Limit, request: &Request) -> Result<Contents> {
     let mut workbook = Workbook::new(Cursor::new(bytes))?;
     let sheets =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -21,25 +23,31 @@ pub fn read(bytes: Vec<u8>, request: &Request) -> Result<Input> {
     if request.layer.is_none() {
         let mut scores = Vec::new();
         for name in &names {
-            let top = read_sheet(&mut workbook, name, header::SEARCHED_ROWS)?;
-            scores.push(header::find(&top, &request.wanted).map(|(_, names)| names));
+            let top = read_sheet(&mut workbook, name, header::SEARCHED_ROWS, limit)?;
+            scores.push(header::find(&top, request).map(|(_, names)| names));
         }
         let best = scores.iter().copied().max();
         let mut scores = scores.into_iter();
         names.retain(|_| scores.next() == best);
     }
     let name = request.choose_layer("sheet", &names)?;
-    Input::below_header(read_sheet(&mut workbook, name, usize::MAX)?, "row", request)
+    let mut rows = read_sheet(&mut workbook, name, usize::MAX, limit)?;
+    let merged = workbook.merge_cells_by_sheet_name(name)?;
+    fill_merged(&mut rows, &merged, limit)?;
+    rows.drop_margin();
+    Ok(Contents::new(header::take(&mut rows, "row", request)?, rows, "row"))
 }
 
 /// Reads cell by cell: a dense range would be huge for one stray cell in a far corner.
-fn read_sheet(workbook: &mut Workbook, name: &str, limit: usize) -> Result<Rows> {
+fn read_sheet(workbook: &mut Workbook, name: &str, most: usize, limit: &Limit) -> Result<Rows> {
     let mut reader = workbook.worksheet_cells_reader(name)?;
+    let percent_styles: Vec<bool> = reader.styles().iter().map(shows_percent).collect();
     let (mut rows, mut width, mut line) = (Rows::default(), 0, 0);
-    while let Some(cell) = reader.next_cell()?.filter(|_| rows.len() < limit) {
+    while let Some((cell, style)) = reader.next_cell_with_style_id()?.filter(|_| rows.len() < most)
+    {
         let (row, column) = cell.get_position();
         if u64::from(row) + 1 != line {
-            rows.end_row(line);
+            rows.end_row_unless_blank(line);
             (line, width) = (u64::from(row) + 1, 0);
         }
         if *cell.get_value() != DataRef::Empty {
@@ -47,14 +55,37 @@ fn read_sheet(workbook: &mut Workbook, name: &str, limit: usize) -> Result<Rows>
                 column < MAX_COLUMNS as u32,
                 "row {line} is over the limit of {MAX_COLUMNS} columns"
             );
+            ensure!(column >= width, "the cells of row {line} are out of order; save it again");
             (width..column).for_each(|_| rows.push(Cell::Empty));
-            push(&mut rows, cell.get_value());
+            match *cell.get_value() {
+                DataRef::Float(real) if percent_styles.get(style) == Some(&true) => {
+                    rows.push(Cell::Percent(real))
+                }
+                ref value => push(&mut rows, value),
+            }
             width = column + 1;
+            limit.check(rows.bytes())?;
         }
     }
-    rows.end_row(line);
-    rows.drop_margin();
+    rows.end_row_unless_blank(line);
     Ok(rows)
+}
+
+/// A sign in quotes or after a backslash is only decoration, and does not scale the number.
+fn shows_percent(style: &Style) -> bool {
+    let code = style.number_format.as_ref().map_or("", |format| &format.format_code);
+    code.replace("\\%", "").split('"').step_by(2).any(|part| part.contains('%'))
+}
+
+/// A value that is merged over several rows holds for each, and a merged heading goes down to the
+/// header. Across columns nothing is copied, as that would make a note a coordinate.
+fn fill_merged(rows: &mut Rows, merged: &[Dimensions], limit: &Limit) -> Result<()> {
+    for range in merged {
+        let [top, bottom] = [range.start.0, range.end.0].map(|row| u64::from(row) + 1);
+        rows.fill_down(top..=bottom, range.start.1 as usize);
+        limit.check(rows.bytes())?;
+    }
+    Ok(())
 }
 
 fn push(rows: &mut Rows, value: &DataRef) {

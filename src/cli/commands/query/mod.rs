@@ -31,8 +31,6 @@ pub struct Arguments {
     /// A file of points, whose other columns are carried through; - is standard input
     #[arg(long, value_name = "FILE")]
     points: Option<PathBuf>,
-    #[command(flatten)]
-    point_flags: PointFlags,
     /// How many sites to give for each point, most likely first
     #[arg(short, default_value_t = 1)]
     k: usize,
@@ -43,6 +41,8 @@ pub struct Arguments {
     output: Printing,
     #[command(flatten)]
     dataset: Selection,
+    #[command(flatten)]
+    point_flags: PointFlags,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -56,8 +56,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let opened = Opened::new(path)?;
         let chosen = Chosen::open(&arguments.dataset, Purpose::ManyQueries)?;
         let (own, format) = (&chosen.definition.options.coordinates, arguments.output.format());
-        let (flags, sites) = (&arguments.point_flags, &arguments.dataset.source.sites);
-        let points = Points::open(opened, flags, sites, own, format != Format::Csv)?;
+        let usual = if chosen.index.space() == Space::Sphere {
+            crate::crs::Crs::WGS84
+        } else {
+            crate::crs::Crs::NONE
+        };
+        let (flags, crs) =
+            (&arguments.point_flags, chosen.definition.options.crs.clone().unwrap_or(usual));
+        let points = Points::open(opened, flags, own, &crs, format != Format::Csv)?;
         return points::run(points, &chosen, &query, format);
     }
     let chosen = Chosen::open(&arguments.dataset, Purpose::FewQueries)?;

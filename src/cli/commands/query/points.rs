@@ -26,7 +26,7 @@ pub fn run(mut points: Points, chosen: &Chosen, query: &Query, format: Format) -
     let (mut answers, layout) = Answers::new(chosen, points.input.columns.clone(), format)?;
     // A bar would tear the rows on a terminal that shows both.
     let progress = (!io::stdout().is_terminal())
-        .then(|| Progress::of_bytes(&points.input.progress, "answering"));
+        .then(|| Progress::of_bytes(points.input.progress(), "answering"));
 
     let (name, index) = (points.input.name.clone(), &chosen.index);
     let (to_search, chunks) = sync_channel(2);
@@ -37,14 +37,16 @@ pub fn run(mut points: Points, chosen: &Chosen, query: &Query, format: Format) -
                 break;
             }
         }
+        points.input
     });
     let skipped = thread::scope(|scope| {
         let (to_write, parts) = sync_channel(2);
         scope.spawn(move || search(index, query, &chunks, &to_write));
         write(parts, &mut answers, &layout)
     })?;
-    reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let input = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     drop(progress);
+    input.report();
     if skipped > 0 {
         report::note(format_args!("{name}: skipped {} with no position", count(skipped, "row")));
     }

@@ -1,0 +1,89 @@
+//! A table without a dataset keeps its coordinate system as a layer: a column of WKB points, listed
+//! in the two tables that GDAL's SQLite driver, and so QGIS, reads.
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+use crate::cli::report::note;
+use crate::crs::Crs;
+use crate::store::{geometry, names::quote, value::number};
+
+const COLUMN: &str = "point";
+/// Numbers from here on are no authority's.
+const FIRST_OWN_SRID: u32 = 1_000_000;
+const REGISTRY: &str = "
+    CREATE TABLE IF NOT EXISTS geometry_columns(f_table_name TEXT, f_geometry_column TEXT,
+        geometry_type INTEGER, coord_dimension INTEGER, srid INTEGER, geometry_format TEXT);
+    CREATE TABLE IF NOT EXISTS spatial_ref_sys(srid INTEGER UNIQUE, auth_name TEXT,
+        auth_srid INTEGER, srtext TEXT)";
+
+/// GeoPackage and SpatiaLite have lists of their own, with rules that are theirs to keep.
+fn has_other_lists(connection: &Connection) -> Result<bool> {
+    let has = |table| connection.table_exists(Some("main"), table);
+    let is_ours = || connection.column_exists(Some("main"), "geometry_columns", "geometry_format");
+    Ok(has("gpkg_contents")? || has("geometry_columns")? && !is_ours()?)
+}
+
+/// Gives these rows the points that their `axes` hold.
+pub fn register(
+    connection: &Connection,
+    table: &str,
+    crs: &Crs,
+    axes: [&str; 2],
+    rowids: &[i64],
+) -> Result<()> {
+    if has_other_lists(connection)? {
+        note(format_args!(
+            "{table} does not record that it is in {}; ogr2ogr adds whole layers",
+            crs.name()
+        ));
+        return Ok(());
+    }
+    let layers = geometry::layers(connection, "main")?;
+    if let Some(layer) = layers.iter().find(|layer| layer.table.eq_ignore_ascii_case(table)) {
+        let own = geometry::system(connection, "main", layer.srid)?.unwrap_or(Crs::NONE);
+        anyhow::ensure!(
+            own == *crs,
+            "table {table} is in {}, but the file is in {}",
+            own.name(),
+            crs.name()
+        );
+    } else {
+        connection.execute_batch(&format!(
+            "{REGISTRY}; ALTER TABLE {} ADD {COLUMN} BLOB",
+            quote(table)
+        ))?;
+        let next = "SELECT max(?, coalesce(max(srid) + 1, 0)) FROM spatial_ref_sys";
+        let next: u32 = connection.query_row(next, [FIRST_OWN_SRID], |row| row.get(0))?;
+        let (authority, srid) = crs.code().unwrap_or(("NONE", next));
+        let system = "INSERT OR IGNORE INTO spatial_ref_sys(srid, auth_name, auth_srid, srtext) VALUES (?1, ?2, ?1, ?3)";
+        connection.execute(system, (srid, authority, crs.wkt().or(crs.definition())))?;
+        let layer = "INSERT INTO geometry_columns VALUES (?, ?, 1, 2, ?, 'WKB')";
+        connection.execute(layer, (table, COLUMN, srid))?;
+    }
+    let mut update = connection
+        .prepare(&format!("UPDATE {} SET {COLUMN} = ? WHERE _rowid_ = ?", quote(table)))?;
+    let [x, y] = axes.map(quote);
+    let mut select =
+        connection.prepare(&format!("SELECT {x}, {y} FROM {} WHERE _rowid_ = ?", quote(table)))?;
+    for rowid in rowids {
+        let point = select
+            .query_row([rowid], |row| Ok(number(row.get_ref(0)?).zip(number(row.get_ref(1)?))))?;
+        // Little-endian, and of type 1.
+        let wkb =
+            point.map(|(x, y)| [&[1, 1, 0, 0, 0][..], &x.to_le_bytes(), &y.to_le_bytes()].concat());
+        update.execute((wkb, rowid))?;
+    }
+    Ok(())
+}
+
+/// Takes a table that is being dropped off the list.
+pub fn forget(connection: &Connection, table: &str) -> Result<()> {
+    if connection.table_exists(Some("main"), "geometry_columns")? && !has_other_lists(connection)? {
+        connection.execute(
+            "DELETE FROM geometry_columns WHERE f_table_name = ? COLLATE NOCASE",
+            [table],
+        )?;
+    }
+    Ok(())
+}

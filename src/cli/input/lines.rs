@@ -1,0 +1,77 @@
+//! Lines of text of bounded length, whatever ends them, which can be put back.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader};
+use std::mem::take;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::bytes::{BLOCK, Bytes};
+
+pub const MAX_ROW_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Line {
+    pub number: u64,
+    /// The text with its line end, which the last line is given if it has none.
+    pub text: String,
+}
+
+pub struct Lines {
+    source: BufReader<Bytes>,
+    ahead: VecDeque<Line>,
+    count: u64,
+    encoding_flag: String,
+}
+
+impl Lines {
+    pub fn new(text: Bytes, encoding_flag: String) -> Self {
+        let source = BufReader::with_capacity(BLOCK, text);
+        Self { source, ahead: VecDeque::new(), count: 0, encoding_flag }
+    }
+
+    pub fn put_back(&mut self, lines: Vec<Line>) {
+        lines.into_iter().rev().for_each(|line| self.ahead.push_front(line));
+    }
+
+    /// Reads into the memory of `line`, and says whether there was one.
+    #[inline]
+    pub fn read(&mut self, line: &mut Line) -> Result<bool> {
+        if let Some(next) = self.ahead.pop_front() {
+            *line = next;
+            return Ok(true);
+        }
+        self.count += 1;
+        let (number, mut bytes) = (self.count, take(&mut line.text).into_bytes());
+        bytes.clear();
+        while !matches!(bytes.last(), Some(b'\n' | b'\r')) {
+            let block = self.source.fill_buf()?;
+            let len = memchr::memchr2(b'\n', b'\r', block).map_or(block.len(), |end| end + 1);
+            match len {
+                0 if bytes.is_empty() => return Ok(false),
+                0 => bytes.push(b'\n'),
+                _ => bytes.extend_from_slice(&block[..len]),
+            }
+            self.source.consume(len);
+            ensure!(
+                bytes.len() <= MAX_ROW_BYTES,
+                "line {number}: a row is over the limit of 1 MiB"
+            );
+        }
+        if bytes.ends_with(b"\r") && self.source.fill_buf()?.starts_with(b"\n") {
+            bytes.push(b'\n');
+            self.source.consume(1);
+        }
+        let not_text =
+            |_| anyhow!("line {number} is not valid UTF-8; name its {}", self.encoding_flag);
+        *line = Line { number, text: String::from_utf8(bytes).map_err(not_text)? };
+        Ok(true)
+    }
+}
+
+impl Line {
+    #[inline]
+    pub fn content(&self) -> &str {
+        self.text.trim_end_matches(['\n', '\r'])
+    }
+}
