@@ -1,6 +1,15 @@
 //! Who may read the cache: no one who cannot read the database.
 
-pub use platform::Access;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+pub use platform::{Access, is_own_folder};
+
+/// Opens or makes a file that is only there to be locked. Windows locks none that is open only to append.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(false).open(path)
+}
 
 #[cfg(unix)]
 mod platform {
@@ -8,6 +17,13 @@ mod platform {
     use std::io;
     use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown};
     use std::path::Path;
+
+    /// Whether `path` is a folder of this user's, and so not a trap of another's.
+    pub fn is_own_folder(path: &Path) -> bool {
+        // SAFETY: the call has no conditions.
+        let user = unsafe { libc::geteuid() };
+        fs::symlink_metadata(path).is_ok_and(|folder| folder.is_dir() && folder.uid() == user)
+    }
 
     /// The database file's owner, group and mode.
     pub struct Access {
@@ -81,6 +97,10 @@ mod platform {
 mod platform {
     use std::path::Path;
     use std::{fs, io};
+
+    pub fn is_own_folder(path: &Path) -> bool {
+        fs::symlink_metadata(path).is_ok_and(|folder| folder.is_dir())
+    }
 
     pub struct Access;
 

@@ -1,11 +1,16 @@
 //! Built indexes on disk, so that a new process need not build them again.
 //!
 //! Each dataset has a folder with one sled database for its stored version, and a manifest that names
-//! it and holds a checksum of each of its files. A version is never changed once written, and renaming
+//! it and lists its files. A version is never changed once written, and renaming
 //! the manifest publishes it. Nothing here is needed for an answer: every failure is a [`Miss`].
 
 mod access;
-mod version;
+mod folder;
+mod limits;
+mod miss;
+mod scratch;
+mod sled_thread;
+mod values;
 
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, Write};
@@ -16,41 +21,19 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::index::codec;
+use crate::index::Interrupt;
+use crate::index::support::codec;
 use access::Access;
-use version::Version;
+use folder::SledFolder;
+pub use miss::Miss;
+#[cfg(all(unix, feature = "extension"))]
+pub use scratch::Scratch;
+pub use values::{ValueReader, ValueWriter};
 
 const MANIFEST: &str = "manifest";
 const LOCK: &str = "lock";
 /// Another release may lay out its indexes otherwise, so its cache is a miss.
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
-
-/// Why the cache is of no use just now.
-#[derive(Debug, thiserror::Error)]
-pub enum Miss {
-    #[error("LNN_CACHE_DIR is off")]
-    Off,
-    #[error("nothing is stored; lnn_rebuild stores the index")]
-    Empty,
-    #[error("the cache is damaged ({0}); lnn_rebuild replaces it")]
-    Damaged(String),
-    #[error("the cache was written by sqlite-lnn {0}; lnn_rebuild replaces it")]
-    OtherRelease(String),
-    #[error("another process is writing the cache")]
-    Locked,
-    #[error(
-        "this process was forked from one that had used the cache, and sled's threads do not survive that"
-    )]
-    Forked,
-    #[error("cannot use {}: {error}", path.display())]
-    Io { path: PathBuf, error: io::Error },
-}
-
-impl Miss {
-    fn at(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |error| Self::Io { path: path.to_owned(), error }
-    }
-}
 
 /// What is stored, under a label of the caller's.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -58,7 +41,7 @@ pub struct Manifest<L> {
     #[serde(deserialize_with = "codec::borrowed_text")]
     release: String,
     pub label: L,
-    version: Version,
+    version: SledFolder,
 }
 
 /// One dataset's place in the cache.
@@ -106,27 +89,41 @@ impl Cache {
             _ => {}
         }
         let bytes = fs::read(&path).map_err(Miss::at(&path))?;
-        let manifest: Manifest<L> =
-            codec::decode(&bytes).map_err(|_| Miss::Damaged(MANIFEST.into()))?;
-        if manifest.release == RELEASE {
-            Ok(manifest)
-        } else {
-            Err(Miss::OtherRelease(manifest.release))
+        match codec::decode::<Manifest<L>>(&bytes) {
+            Ok(manifest) if manifest.release == RELEASE => Ok(manifest),
+            Err(_) => Err(Miss::Damaged(MANIFEST.into())),
+            _ => Err(Miss::OtherRelease),
         }
     }
 
-    /// The value that `manifest` describes.
-    pub fn load<L, T: DeserializeOwned>(&self, manifest: &Manifest<L>) -> Result<T, Miss> {
-        codec::decode(&manifest.version.read(&self.folder)?)
-            .map_err(|error| Miss::Damaged(error.to_string()))
+    /// The values that `manifest` describes.
+    pub fn open<'a, L: DeserializeOwned>(
+        &self,
+        manifest: &Manifest<L>,
+        interrupted: Interrupt<'a>,
+    ) -> Result<ValueReader<'a>, Miss> {
+        // A writer that was killed may be the last for a long time.
+        if self.unpublished(&manifest.version.name()).next().is_some()
+            && let Ok(writer) = self.writer(Duration::ZERO, &|| false)
+        {
+            writer.clear_unpublished::<L>();
+        }
+        manifest.version.open(&self.folder, interrupted)
+    }
+
+    /// What the dataset's folder holds beside the version named `published`.
+    fn unpublished(&self, published: &str) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries
+            .filter(move |entry| {
+                [MANIFEST, LOCK, published].iter().all(|name| entry.file_name() != *name)
+            })
+            .map(|entry| entry.path())
     }
 
     /// The sole right to change this dataset's cache, if it can be had within `patience`.
-    pub fn writer(
-        &self,
-        patience: Duration,
-        interrupted: &dyn Fn() -> bool,
-    ) -> Result<Writer<'_>, Miss> {
+    pub fn writer(&self, patience: Duration, interrupted: Interrupt) -> Result<Writer<'_>, Miss> {
+        limits::check_file_size()?;
         let parent = self.root.parent().unwrap_or(&self.root);
         fs::create_dir_all(parent).map_err(Miss::at(parent))?;
         for folder in [&self.root, &self.folder] {
@@ -136,15 +133,15 @@ impl Cache {
         if fs::symlink_metadata(&path).is_ok_and(|lock| !lock.is_file()) {
             remove(&path).map_err(Miss::at(&path))?;
         }
-        let lock =
-            File::options().append(true).create(true).open(&path).map_err(Miss::at(&path))?;
+        let lock = access::open_lock(&path).map_err(Miss::at(&path))?;
         let _ = self.access.grant(&path);
         let start = Instant::now();
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(Writer { cache: self, lock }),
                 Err(TryLockError::Error(error)) => return Err(Miss::Io { path, error }),
-                Err(_) if start.elapsed() >= patience || interrupted() => return Err(Miss::Locked),
+                Err(_) if start.elapsed() >= patience => return Err(Miss::Locked),
+                Err(_) if interrupted() => return Err(Miss::Interrupted),
                 Err(_) => std::thread::sleep(Duration::from_millis(2)),
             }
         }
@@ -172,16 +169,18 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Stores `value` in place of whatever was there.
+    /// Stores the values that `fill` puts, in place of whatever was there.
     pub fn publish<L: Serialize + DeserializeOwned>(
         &self,
         label: L,
-        value: &impl Serialize,
+        interrupted: Interrupt,
+        fill: impl FnOnce(&mut ValueWriter) -> Result<(), Miss>,
     ) -> Result<(), Miss> {
         let Cache { folder, access, .. } = self.cache;
+        scratch::remove_abandoned();
         // Clearing first bounds the folder even if every writer is killed half way.
         self.clear_unpublished::<L>();
-        let published = Version::write(folder, access, &codec::encode(value)).and_then(|version| {
+        let published = SledFolder::write(folder, access, interrupted, fill).and_then(|version| {
             self.relabel(&Manifest { release: RELEASE.into(), label, version })
         });
         self.clear_unpublished::<L>();
@@ -192,9 +191,10 @@ impl Writer<'_> {
     pub fn relabel<L: Serialize>(&self, manifest: &Manifest<L>) -> Result<(), Miss> {
         let Cache { folder, access, .. } = self.cache;
         let path = folder.join(MANIFEST);
+        let bytes = codec::encode(manifest)?;
         let write = || {
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(&codec::encode(manifest))?;
+            draft.write_all(&bytes)?;
             access.grant(draft.path())?;
             if path.is_dir() {
                 remove(&path)?;
@@ -207,11 +207,9 @@ impl Writer<'_> {
     fn clear_unpublished<L: DeserializeOwned>(&self) {
         let published =
             self.cache.manifest::<L>().map(|manifest| manifest.version.name()).unwrap_or_default();
-        for entry in fs::read_dir(&self.cache.folder).into_iter().flatten().flatten() {
-            let is_kept =
-                [MANIFEST, LOCK, &published].iter().any(|name| entry.file_name() == *name);
-            if !is_kept && let Ok(_unread) = version::exclude_readers(&entry.path()) {
-                let _ = remove(&entry.path());
+        for path in self.cache.unpublished(&published) {
+            if let Ok(_unread) = folder::exclude_readers(&path) {
+                let _ = remove(&path);
             }
         }
     }

@@ -13,7 +13,8 @@ use super::partitions::Partitions;
 use super::snapshot::{Lineage, Snapshot, Stamp};
 use crate::cache::{self, Cache, Miss};
 use crate::crs::Kind;
-use crate::index::{Index, Space, codec};
+use crate::index::support::codec;
+use crate::index::{Index, Interrupt, Space};
 use crate::store::catalogue::Entry;
 use crate::store::host::Database;
 use crate::store::names::quote;
@@ -106,9 +107,17 @@ impl Home {
         }
     }
 
-    pub fn load(&self, manifest: &Manifest, space: Space) -> Result<Snapshot, Unavailable> {
+    pub fn load(
+        &self,
+        manifest: &Manifest,
+        space: Space,
+        interrupted: Interrupt,
+    ) -> Result<Snapshot, Unavailable> {
         let Label { stamp, fingerprint, skipped, .. } = manifest.label;
-        let indexes: Vec<(PartitionKey, Index)> = self.cache()?.load(manifest)?;
+        let mut stored = self.cache()?.open(manifest, interrupted)?;
+        let parts = stored.parts()?.into_iter();
+        let indexes = parts.map(|part| stored.get(&part).map(|index| (part.key, index)));
+        let indexes: Vec<(PartitionKey, Index)> = indexes.collect::<Result<_, _>>()?;
         let fits = indexes.iter().all(|(_, index)| index.space() == space);
         match Partitions::new(space, indexes) {
             Ok(partitions) if fits && partitions.fingerprint() == fingerprint => {
@@ -130,12 +139,17 @@ impl Home {
             self.remove_cache();
         }
         let patience = PATIENCE + Duration::from_micros(snapshot.partitions.sites() as u64);
-        Ok(self.publish(&self.cache()?.writer(patience, interrupted)?, snapshot)?)
+        Ok(self.publish(&self.cache()?.writer(patience, interrupted)?, snapshot, interrupted)?)
     }
 
     /// Stores what a query had to build, unless another process has stored something since `seen`.
-    pub fn offer(&self, snapshot: &Snapshot, seen: Option<&Manifest>) -> Result<(), Unavailable> {
-        self.if_unchanged(seen, |writer| self.publish(writer, snapshot))
+    pub fn offer(
+        &self,
+        snapshot: &Snapshot,
+        seen: Option<&Manifest>,
+        interrupted: Interrupt,
+    ) -> Result<(), Unavailable> {
+        self.if_unchanged(seen, |writer| self.publish(writer, snapshot, interrupted))
     }
 
     /// Notes that a scan has found the stored sites at `stamp`, which spares the next process the scan.
@@ -164,7 +178,12 @@ impl Home {
         Ok(())
     }
 
-    fn publish(&self, writer: &cache::Writer, snapshot: &Snapshot) -> Result<(), Miss> {
+    fn publish(
+        &self,
+        writer: &cache::Writer,
+        snapshot: &Snapshot,
+        interrupted: Interrupt,
+    ) -> Result<(), Miss> {
         let Snapshot { partitions, stamp, skipped, .. } = snapshot;
         let label = Label {
             options: self.options.clone(),
@@ -173,7 +192,9 @@ impl Home {
             sites: partitions.sites(),
             skipped: skipped.unwrap_or_default(),
         };
-        writer.publish(label, &partitions.iter().collect::<Vec<_>>())
+        writer.publish(label, interrupted, |values| {
+            partitions.iter().try_for_each(|(key, index)| values.put(key, index))
+        })
     }
 }
 

@@ -54,7 +54,9 @@ impl Open<'_> {
         let (snapshot, was_known) = self.scan(guess, manifest.as_ref(), is_from_cache)?;
         drop(turn);
         if is_first && may_store && !was_known && !self.is_writing() {
-            let stored = self.dataset.home.offer(&snapshot, manifest.as_ref());
+            let stored = host::until_interrupted(self.db, |stop| {
+                self.dataset.home.offer(&snapshot, manifest.as_ref(), stop)
+            })?;
             self.dataset.store_failure = stored.err().map(|why| why.to_string());
         }
         Ok(snapshot)
@@ -84,13 +86,12 @@ impl Open<'_> {
         };
         let matching = manifest.filter(|manifest| manifest.label.fingerprint == print);
         if let Some(manifest) = matching.filter(|_| !is_right(&guess)) {
-            guess = self
-                .dataset
-                .home
-                .load(manifest, reader.space)
-                .map(|stored| stored.partitions)
-                .ok()
-                .or(guess);
+            guess = host::until_interrupted(self.db, |stop| {
+                self.dataset.home.load(manifest, reader.space, stop)
+            })?
+            .map(|stored| stored.partitions)
+            .ok()
+            .or(guess);
         }
         let (was_known, skipped) = (is_right(&guess), scan.skipped);
         let partitions = match guess {
@@ -134,7 +135,10 @@ impl Open<'_> {
         if !self.can_reach(manifest)? {
             return Ok(None);
         }
-        let Ok(stored) = self.dataset.home.load(manifest, self.dataset.reader.space) else {
+        let Ok(stored) = host::until_interrupted(self.db, |stop| {
+            self.dataset.home.load(manifest, self.dataset.reader.space, stop)
+        })?
+        else {
             return Ok(None);
         };
         self.patch(&stored)

@@ -7,6 +7,7 @@ use super::{Result, Session};
 use crate::cache::Miss;
 use crate::index::Strategy;
 use crate::store::catalogue::{self, Entry};
+use crate::store::host;
 use crate::store::triggers::Triggers;
 
 /// The state of a dataset's current version.
@@ -49,9 +50,11 @@ pub fn skipped(session: &Session, entry: &Entry) -> Result<usize> {
 pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
     session.open_entry(entry, |mut open| {
         let home = &open.dataset.home;
-        let stored = home
-            .manifest()
-            .and_then(|manifest| home.load(&manifest, open.dataset.reader.space).map(|_| manifest));
+        let stored = host::until_interrupted(open.db, |stop| {
+            home.manifest().and_then(|manifest| {
+                home.load(&manifest, open.dataset.reader.space, stop).map(|_| manifest)
+            })
+        })?;
         let why = match stored {
             Ok(manifest) if open.can_reach(&manifest)? => return Ok(None),
             Ok(manifest)
@@ -115,12 +118,8 @@ fn differences(mut open: Open) -> Result<Vec<String>> {
     };
     let believed = &open.snapshot(false)?.partitions;
     compare("the index in memory", believed.fingerprint(), believed.sites());
-    match open
-        .dataset
-        .home
-        .manifest()
-        .and_then(|manifest| open.dataset.home.load(&manifest, reader.space))
-    {
+    let home = &open.dataset.home;
+    match host::until_interrupted(db, |stop| home.load(&home.manifest()?, reader.space, stop))? {
         // A cache that is absent, or that a query would not take on trust, can mislead no one.
         Ok(stored) => {
             if let Some(patched) = open.patch(&stored)?.filter(|patched| patched.is_certain) {

@@ -80,6 +80,7 @@ impl Error {
         match self {
             Self::Sqlite { code, .. } => *code,
             Self::Index(index::Error::Interrupted) => ffi::SQLITE_INTERRUPT,
+            Self::Index(index::Error::OutOfMemory) => ffi::SQLITE_NOMEM,
             _ => ffi::SQLITE_ERROR,
         }
     }

@@ -11,6 +11,7 @@ use rusqlite::{Connection, ffi};
 
 use super::Result;
 use super::statement::Statement;
+use crate::index::{self, Interrupt};
 
 /// An operation of `sqlite3_file_control`, whose argument points to a `T`.
 struct FileControl<T>(c_int, PhantomData<T>);
@@ -185,6 +186,13 @@ pub fn interruption(db: &Connection) -> impl Fn() -> bool {
         }
         is_stopped.get()
     }
+}
+
+/// Runs `work` with an [`interruption`], and fails if that was ever true, whatever `work` made of it.
+pub fn until_interrupted<T>(db: &Connection, work: impl FnOnce(Interrupt) -> T) -> Result<T> {
+    let interrupted = interruption(db);
+    let outcome = work(&interrupted);
+    if interrupted() { Err(index::Error::Interrupted.into()) } else { Ok(outcome) }
 }
 
 /// About 4,000 of the cheapest steps, which need no table and nothing that an authorizer would refuse.

@@ -1,7 +1,8 @@
 //! Real processes that are killed, that find their cache damaged, and that work side by side.
 
 use std::fs;
-use std::time::Instant;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
@@ -9,7 +10,7 @@ use crate::cache::bytes;
 use crate::copies::copy_folder;
 use crate::rounds;
 use crate::support::{Folder, scattered, tree};
-use crate::worker::{Worker, verify};
+use crate::worker::{PATIENCE, Worker, verify};
 
 const WRITE: &str = "UPDATE s SET p = abs(random() % 1000) / 1e3 WHERE id = (SELECT 1 + abs(random() % 1000));
     REPLACE INTO s VALUES (1 + abs(random() % 1000), abs(random() % 1e6) / 1e6, abs(random() % 1e6) / 1e6, 0.5, NULL);
@@ -40,6 +41,34 @@ fn a_rebuild_killed_at_any_moment_loses_nothing() {
             reader.gives("SELECT lnn_check('s'), * FROM pragma_integrity_check", "ok|ok");
             reader.gives("verify", "");
         }
+    }
+}
+
+#[test]
+fn the_next_process_removes_what_a_killed_one_has_left() {
+    let (folder, temporary) = (folder("WAL", 10_000), tempfile::tempdir().unwrap());
+    let start = || {
+        Worker::with(&[("TMPDIR", temporary.path()), ("TMP", temporary.path())], &folder.database())
+    };
+    let count = |path: &Path| fs::read_dir(path).unwrap().count();
+    // A dataset's folder holds a manifest, a lock and one version.
+    let dataset = &tree(&folder.cache())[1];
+    for (work, path, usual) in [
+        ("SELECT cached FROM lnn_info", temporary.path(), 0),
+        ("SELECT lnn_rebuild('s')", dataset, 3),
+    ] {
+        while count(path) == usual {
+            let mut victim = start();
+            victim.send(&format!("repeat 1000000 {work}"));
+            let began = Instant::now();
+            while count(path) == usual {
+                assert!(began.elapsed() < PATIENCE, "{work} makes no folder");
+                std::thread::sleep(Duration::from_micros(200));
+            }
+            victim.kill();
+        }
+        start().gives("verify", "");
+        assert_eq!(count(path), usual, "{work}");
     }
 }
 
@@ -135,27 +164,15 @@ fn threads_read_beside_a_writer() {
 
 #[test]
 fn a_rebuild_holds_up_no_writer_in_wal_mode() {
-    unsafe extern "C" fn write(writes: *mut std::ffi::c_void) -> std::ffi::c_int {
-        // SAFETY: the pointer is the one below, which outlives the handler.
-        let (writer, outcomes) = unsafe { &mut *writes.cast::<(crate::support::Db, Vec<bool>)>() };
-        outcomes.push(writer.try_rows(WRITE).is_ok());
-        0
-    }
     let folder = folder("WAL", 10_000);
-    let (db, mut writes) = (folder.open(), (folder.plain(), Vec::<bool>::new()));
-    writes.0.run("PRAGMA busy_timeout = 0");
-    // SAFETY: the connection is open, and the handler is removed before `writes` is used again.
-    unsafe {
-        rusqlite::ffi::sqlite3_progress_handler(
-            db.handle(),
-            5000,
-            Some(write),
-            (&raw mut writes).cast(),
-        );
-        db.run("SELECT lnn_rebuild('s')");
-        rusqlite::ffi::sqlite3_progress_handler(db.handle(), 0, None, std::ptr::null_mut());
-    }
-    assert!(writes.1.len() > 5 && writes.1.iter().all(|&is_written| is_written), "{:?}", writes.1);
+    let (db, writer, mut writes) = (folder.open(), folder.plain(), vec![]);
+    writer.run("PRAGMA busy_timeout = 0");
+    let write = || {
+        writes.push(writer.try_rows(WRITE).is_ok());
+        false
+    };
+    db.with_progress(5000, write, || db.run("SELECT lnn_rebuild('s')"));
+    assert!(writes.len() > 5 && writes.iter().all(|&is_written| is_written), "{writes:?}");
     verify(&db);
     Worker::on(&folder.database()).gives("verify", "");
 }

@@ -1,15 +1,15 @@
-//! What hosts do to us: fork, interrupt, a full disk, permissions, encryption.
+//! What hosts do to us: fork, permissions, encryption.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use rusqlite::{ErrorCode, ffi};
+use rusqlite::ffi;
 
 use crate::copies::copy_folder;
 use crate::support::{Db, F, Folder, scattered, tree};
-use crate::worker::{self, Worker, verify};
+use crate::worker::{self, Worker};
 
 const STATE: &str = "SELECT lnn('s', 0), cached, cells FROM lnn_info";
 const NOTE: &str = "SELECT cache_note FROM lnn_info";
@@ -29,12 +29,6 @@ pub fn obey(word: &str, rest: &str, obey_rest: impl FnOnce() -> String) -> Strin
                     worker::reply(&format!("child ended with {status}"));
                 }
             },
-            "limit" => {
-                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-                let limit =
-                    libc::rlimit { rlim_cur: rest.parse().unwrap(), rlim_max: libc::RLIM_INFINITY };
-                assert_eq!(libc::setrlimit(libc::RLIMIT_FSIZE, &limit), 0);
-            }
             // No permission binds root.
             _ => assert!(
                 libc::geteuid() != 0 || (libc::setgid(65534), libc::setuid(65534)) == (0, 0)
@@ -44,7 +38,7 @@ pub fn obey(word: &str, rest: &str, obey_rest: impl FnOnce() -> String) -> Strin
     String::new()
 }
 
-fn set_mode(path: &Path, mode: u32) {
+pub fn set_mode(path: &Path, mode: u32) {
     fs::set_permissions(path, Permissions::from_mode(mode)).unwrap();
 }
 
@@ -74,102 +68,6 @@ fn a_child_forked_before_its_parent_used_the_cache_loads_it() {
     worker.gives(STATE, "A|1|3");
     worker.gives("fork end", "child ended with 0");
     assert_eq!(worker.reply(), "");
-}
-
-/// Runs `sql`, with `sqlite3_interrupt` called after so many steps. It tells whether that stopped it.
-fn interrupted_after(db: &Db, steps: usize, sql: &str) -> bool {
-    unsafe extern "C" fn count_down(state: *mut c_void) -> c_int {
-        // SAFETY: the pointer is the one below, which outlives the handler, with an open connection.
-        unsafe {
-            let (db, left) = &mut *state.cast::<(*mut ffi::sqlite3, usize)>();
-            *left = left.wrapping_sub(1);
-            if *left == 0 {
-                ffi::sqlite3_interrupt(*db);
-            }
-        }
-        0
-    }
-    // SAFETY: the connection is open, and the handler is removed before its state goes.
-    let outcome = unsafe {
-        let mut state = (db.handle(), steps);
-        ffi::sqlite3_progress_handler(db.handle(), 1, Some(count_down), (&raw mut state).cast());
-        let outcome = db.try_rows(sql);
-        ffi::sqlite3_progress_handler(db.handle(), 0, None, std::ptr::null_mut());
-        outcome
-    };
-    outcome
-        .inspect_err(|error| {
-            assert_eq!(error.sqlite_error_code(), Some(ErrorCode::OperationInterrupted), "{error}")
-        })
-        .is_err()
-}
-
-#[test]
-fn an_interrupt_at_any_step_leaves_the_connection_sound() {
-    let create = "SELECT lnn_create('s');";
-    for (before, sql) in [
-        ("".to_owned(), create),
-        ("BEGIN".to_owned(), create),
-        (create.to_owned(), "SELECT lnn_rebuild('s')"),
-        (create.to_owned(), "SELECT lnn_drop('s')"),
-        (format!("{create} DELETE FROM s WHERE id = 1"), "SELECT lnn('s', 0, 0)"),
-        (
-            format!("{create} DELETE FROM s WHERE id = 1; VACUUM"),
-            "SELECT * FROM lnn('s', 0, 0), lnn_info",
-        ),
-    ] {
-        for steps in (1..).step_by(crate::rounds(7, 1)) {
-            let db = Db::with(&format!("{} {before}", scattered(10)));
-            if !interrupted_after(&db, steps, sql) {
-                assert!(steps > 20, "{sql} ignored an interrupt");
-                break;
-            }
-            assert!(db.is_autocommit() || before == "BEGIN", "{sql} after {steps} steps");
-            db.gives("SELECT (SELECT count(*) FROM lnn_info WHERE tracked) = (SELECT count(*) > 0 FROM sqlite_master WHERE name GLOB 'lnn_1_*')", "1");
-            db.run(create);
-            verify(&db);
-        }
-    }
-}
-
-#[test]
-fn an_interrupt_stops_work_that_runs_no_sql() {
-    let db = Db::with(&format!("{} SELECT lnn_create('s', 'p=1e-9')", scattered(5000)));
-    // A batch that ran to its end would report the last point instead.
-    let points = [vec![0; 16 * 200_000], [1e200f64.to_le_bytes(); 2].concat()].concat();
-    let handle = db.get_interrupt_handle();
-    let (done, waiting) = std::sync::mpsc::channel::<()>();
-    let interrupter = std::thread::spawn(move || {
-        while waiting.recv_timeout(std::time::Duration::from_millis(10)).is_err() {
-            handle.interrupt();
-        }
-    });
-    let error = db.query_row("SELECT lnn_batch('s', 30, ?1)", [points], |_| Ok(())).unwrap_err();
-    assert_eq!(error.sqlite_error_code(), Some(ErrorCode::OperationInterrupted), "{error}");
-    done.send(()).unwrap();
-    interrupter.join().unwrap();
-}
-
-#[test]
-fn a_full_disk_costs_only_the_cache() {
-    let folder = Folder::with(&format!("{} SELECT lnn_create('s')", scattered(20_000)));
-    let read_only = format!("file:{}?mode=ro", folder.database().display());
-    // No file can grow past the limit, as on a disk that is that close to full.
-    for limit in [0, 50, 1000, 10_000, 100_000] {
-        let _ = fs::remove_dir_all(folder.cache());
-        let mut worker = Worker::on(read_only.as_ref());
-        worker.gives(&format!("limit {limit}"), "");
-        worker.gives("verify", "");
-        worker.gives("SELECT lnn_rebuild('s'); SELECT cached FROM lnn_info", "0");
-        assert!(worker.ask(NOTE).contains("the last attempt failed"));
-        assert_eq!(crate::cache::bytes(&folder.cache()), 0);
-    }
-    folder.open().run("SELECT lnn_rebuild('s')");
-    let mut worker = Worker::on(read_only.as_ref());
-    worker.gives("limit 100", "");
-    worker.gives("verify", "");
-    worker.gives("SELECT lnn_rebuild('s')", "20000");
-    Worker::on(&folder.database()).gives("SELECT cached FROM lnn_info", "1");
 }
 
 #[test]

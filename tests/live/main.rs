@@ -14,6 +14,11 @@ mod costs;
 mod faults;
 #[cfg(unix)]
 mod hosts;
+mod interrupts;
+#[cfg(unix)]
+mod limits;
+#[cfg(unix)]
+mod loading;
 mod migrations;
 mod model;
 #[path = "../sql/support.rs"]

@@ -13,7 +13,7 @@ const ROLE: &str = "LNN_TEST_WORKER";
 /// Sets a reply apart from what the test harness prints.
 const REPLY: &str = "reply> ";
 /// A worker that is silent for this long has hung.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Worker {
     child: Child,
@@ -121,13 +121,22 @@ fn obey(db: &mut Option<Db>, command: &str) -> String {
         }
         ("verify", Some(db)) => verify(db),
         ("steps", Some(db)) => return db.steps(|| db.run(rest)).to_string(),
+        ("room", _) => {
+            let mut megabytes = Vec::<[u8; 1 << 20]>::new();
+            return std::hint::black_box(&mut megabytes)
+                .try_reserve(rest.parse().unwrap())
+                .is_ok()
+                .to_string();
+        }
         ("repeat", _) => {
             let (count, command) = rest.split_once(' ').unwrap();
             let mut replies = (0..count.parse().unwrap()).map(|_| obey(db, command));
             return replies.find(|reply| reply.starts_with("error")).unwrap_or_default();
         }
         #[cfg(unix)]
-        ("fork" | "limit" | "demote", _) => {
+        ("limit", _) => crate::limits::set(rest),
+        #[cfg(unix)]
+        ("fork" | "demote", _) => {
             return crate::hosts::obey(word, rest, || obey(db, rest));
         }
         (_, db) => {

@@ -16,8 +16,17 @@ fn a_point_is_numbers_numeric_text_or_a_json_array() {
 #[test]
 fn null_anywhere_gives_null_or_no_rows() {
     let db = Db::with(PLANE);
-    for arguments in ["NULL, 1, 1", "'t', NULL, 1", "'t', 1, NULL", "'t', NULL", "'t', '[1, null]'"]
-    {
+    for arguments in [
+        "NULL, 1, 1",
+        "'t', NULL, 1",
+        "'t', 1, NULL",
+        "'t', NULL",
+        "'t', '[1, null]'",
+        "'t', 1, 'NA'",
+        "'t', '', 1",
+        "'t', ''",
+        "'t', json_array(1, 'NaN')",
+    ] {
         db.gives(&format!("SELECT lnn({arguments}), count(*) FROM lnn({arguments})"), "NULL|0");
     }
     for function in ["likeliness", "coverage", "reach", "expected_distance"] {
@@ -52,8 +61,7 @@ fn a_wrong_point_is_an_error_that_says_what_was_expected() {
         ("'[1, 2'", &["JSON array of numbers"]),
         ("1, 'abc'", &["a number", "'abc'"]),
         ("1, '0,5'", &["a number", "'0,5'"]),
-        ("1, 'NaN'", &["a number", "'NaN'"]),
-        ("1, ''", &["a number"]),
+        ("'[1, ]'", &["JSON array of numbers"]),
         ("1, x'00'", &["a number", "blob"]),
         ("1, 9e999", &["1e100", "inf"]),
         ("1e200, 1", &["1e100", "1e200"]),
@@ -67,6 +75,34 @@ fn a_wrong_point_is_an_error_that_says_what_was_expected() {
         &["latitude from -90 to 90", "120", "longitude comes first"],
     );
     db.refuses("SELECT lnn_likeliness('g', 1.5, 400, 0)", &["longitude from -360 to 360"]);
+}
+
+#[test]
+fn a_table_takes_more_inputs_than_sqlite_skips_its_own_test_of() {
+    for dimensions in [12, 15, 16] {
+        let list = |each: &dyn Fn(usize) -> String| {
+            (0..dimensions).map(each).collect::<Vec<_>>().join(", ")
+        };
+        let (columns, point) =
+            (list(&|axis| format!("c{axis}")), list(&|axis| ["0", "'0'", "0.0"][axis % 3].into()));
+        let [near, far] = [1, 2].map(|x| list(&|_| x.to_string()));
+        let db = Db::with(&format!(
+            "CREATE TABLE s(id, kind, p, {columns}); INSERT INTO s VALUES ('A', 'a', 0.6, {near}), ('B', 'a', 0.5, {far});
+             SELECT lnn_create('s', 'coords={columns}', 'partition=kind')"
+        ));
+        let query =
+            |conditions: &str| format!("SELECT id FROM lnn('s', 'a', {point}) WHERE {conditions}");
+        let padding = "rank > 0 AND rank < 9 AND ".repeat(9);
+        for (conditions, expected) in [
+            ("true", "A B"),
+            ("k = '1'", "A"),
+            ("k = 2 AND radius = 9 AND excluding = NULL AND distance > 5", "B"),
+            (&format!("{padding} k = '1' AND excluding = 'A'"), "B"),
+        ] {
+            db.gives(&query(conditions), expected);
+        }
+        db.refuses(&query(&format!("{padding} excluding = NULL")), &["first 16 conditions"]);
+    }
 }
 
 #[test]

@@ -104,6 +104,22 @@ fn a_parameter_that_is_not_handed_over_is_an_error_with_the_remedy() {
 }
 
 #[test]
+fn a_right_join_gives_rows_or_a_remedy_that_works() {
+    let db = Db::with(&format!("{F} CREATE TABLE q(name); INSERT INTO q VALUES ('B'), ('C')"));
+    for (join, expected) in [("RIGHT", "NULL|A B|B"), ("FULL", "C|NULL NULL|A B|B")] {
+        let query = |rest| format!("SELECT name, id FROM q {join} JOIN {rest} ORDER BY id");
+        db.gives(&query("(SELECT * FROM lnn('s', 0) WHERE k = 2) ON name = id"), expected);
+        for rest in ["lnn('s', 0) ON name = id AND k = 2", "lnn('s', 0) ON name = id WHERE k = 2"] {
+            db.refuses(&query(rest), &["RIGHT or FULL JOIN within a subquery"]);
+        }
+    }
+    db.gives(
+        "SELECT name, id FROM q RIGHT JOIN lnn('s', 0) ON name = id ORDER BY id",
+        "NULL|A B|B C|C",
+    );
+}
+
+#[test]
 fn a_parameter_that_is_handed_over_reads_back() {
     let db = Db::with(F);
     db.gives("SELECT id, k, radius, excluding FROM lnn('s', 0) WHERE k = 1 AND k <= 3 AND radius = 5 AND excluding = 'B'", "C|1|5.0|B");

@@ -7,7 +7,7 @@
 #![allow(dead_code)]
 
 use std::cell::Cell;
-use std::ffi::{CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_uint, c_void};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
@@ -189,27 +189,69 @@ impl Db {
     }
 
     /// About how many steps SQLite's virtual machine takes during `work`, ours included. Reading a row
-    /// takes several, so this shows whether a table was scanned.
+    /// takes several, so this shows whether a table was scanned. The idle statement by which long work
+    /// polls the host is left out, since its steps measure time.
     pub fn steps(&self, work: impl FnOnce()) -> usize {
-        unsafe extern "C" fn count(steps: *mut c_void) -> c_int {
-            // SAFETY: the pointer is the one below, which outlives the handler.
-            let steps = unsafe { &*steps.cast::<Cell<usize>>() };
-            steps.set(steps.get() + 1);
+        unsafe extern "C" fn trace(
+            event: c_uint,
+            is_idle: *mut c_void,
+            statement: *mut c_void,
+            _: *mut c_void,
+        ) -> c_int {
+            // SAFETY: the pointer is the one below, which outlives the callback, and the statement is valid.
+            unsafe {
+                let sql = ffi::sqlite3_sql(statement.cast());
+                if !sql.is_null() && CStr::from_ptr(sql).to_bytes().starts_with(b"/* lnn: poll */")
+                {
+                    (*is_idle.cast::<Cell<bool>>()).set(event == ffi::SQLITE_TRACE_STMT);
+                }
+            }
             0
         }
-        let steps = Cell::new(0);
-        // SAFETY: the connection is open, and the handler is removed before `steps` goes.
+        let (is_idle, mut steps) = (Cell::new(false), 0);
+        let events = ffi::SQLITE_TRACE_STMT | ffi::SQLITE_TRACE_PROFILE;
+        // SAFETY: the connection is open, and the callback is removed before `is_idle` goes.
+        unsafe {
+            ffi::sqlite3_trace_v2(
+                self.handle(),
+                events,
+                Some(trace),
+                (&raw const is_idle).cast_mut().cast(),
+            )
+        };
+        let count = || {
+            steps += usize::from(!is_idle.get());
+            false
+        };
+        self.with_progress(1, count, work);
+        // SAFETY: the connection is open.
+        unsafe { ffi::sqlite3_trace_v2(self.handle(), 0, None, std::ptr::null_mut()) };
+        steps
+    }
+
+    /// Does `work` under a progress handler, which is true to stop a statement.
+    pub fn with_progress<H: FnMut() -> bool, T>(
+        &self,
+        period: c_int,
+        mut handler: H,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        unsafe extern "C" fn call<H: FnMut() -> bool>(handler: *mut c_void) -> c_int {
+            // SAFETY: the pointer is the one below, which outlives the handler.
+            unsafe { (*handler.cast::<H>())().into() }
+        }
+        // SAFETY: the connection is open, and the handler is removed before it goes.
         unsafe {
             ffi::sqlite3_progress_handler(
                 self.handle(),
-                1,
-                Some(count),
-                (&raw const steps).cast_mut().cast(),
+                period,
+                Some(call::<H>),
+                (&raw mut handler).cast(),
             );
-            work();
+            let outcome = work();
             ffi::sqlite3_progress_handler(self.handle(), 0, None, std::ptr::null_mut());
+            outcome
         }
-        steps.get()
     }
 }
 

@@ -7,6 +7,8 @@ mod scalar;
 mod table;
 mod value;
 
+#[cfg(feature = "extension")]
+pub use failure::guarded_code;
 pub use plan::{Inputs, Shape};
 pub use scalar::{Call, Function, register_function};
 pub use table::{Rows, register_table};

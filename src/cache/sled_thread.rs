@@ -1,0 +1,205 @@
+//! A sled database of numbered chunks, on a thread of its own.
+//!
+//! sled can panic, and can wait forever. There it takes no host with it: the caller only waits for
+//! replies, with a limit and with an ear for interrupts. The two threads also work side by side.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::time::Duration;
+
+use sled::IVec;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::limits;
+use super::miss::Miss;
+use crate::index::Interrupt;
+
+/// sled makes a blob, a file of its own, of any value above a quarter of a segment.
+const SEGMENT: usize = 16 << 10;
+/// More than one request adds to the log.
+const LOG_ROOM: usize = 16 * SEGMENT;
+/// The bytes that follow a chunk's own.
+pub const CHECKSUM: usize = size_of::<u64>();
+
+/// sled has one pool of threads for the process, so one stall is taken to be for good.
+static HAS_STALLED: AtomicBool = AtomicBool::new(false);
+
+pub enum Request {
+    /// The reply is the chunk of this number, checked.
+    Get(u32),
+    Put(u32, Vec<u8>),
+    Flush,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The folder is a temporary one, which need not reach the disk.
+    Reading,
+    Writing,
+}
+
+pub struct SledThread<'a> {
+    /// `None` once it has failed, or is closing.
+    requests: Option<Sender<Request>>,
+    replies: Receiver<Result<IVec, Miss>>,
+    pending: usize,
+    interrupted: Interrupt<'a>,
+}
+
+impl<'a> SledThread<'a> {
+    /// Opens the database in `folder`. Its checksums hold only under the same `seed`.
+    pub fn open(
+        folder: &Path,
+        seed: u64,
+        purpose: Purpose,
+        interrupted: Interrupt<'a>,
+    ) -> Result<Self, Miss> {
+        check_process()?;
+        let ((requests, inbox), (outbox, replies)) = (channel(), channel());
+        let server = Server { folder: folder.to_owned(), seed, purpose };
+        let serve = move || {
+            if let Err(miss) = server.run(inbox, &outbox) {
+                let _ = outbox.send(Err(miss));
+            }
+        };
+        let thread = std::thread::Builder::new().name("lnn-cache".into());
+        thread.spawn(serve).map_err(|_| Miss::Limit("threads"))?;
+        Ok(Self { requests: Some(requests), replies, pending: 0, interrupted })
+    }
+
+    /// Each request gets one reply, in order.
+    pub fn send(&mut self, request: Request) {
+        self.pending += 1;
+        // If the thread has ended, the next reply says why.
+        let _ = self.requests.as_ref().map(|requests| requests.send(request));
+    }
+
+    /// The number of replies to come.
+    pub fn pending(&self) -> usize {
+        self.pending
+    }
+
+    pub fn reply(&mut self) -> Result<IVec, Miss> {
+        self.pending -= 1;
+        match self.wait(self.interrupted) {
+            Ok(Some(reply)) => Ok(reply),
+            Err(Miss::Interrupted) => Err(Miss::Interrupted),
+            failure => {
+                self.requests = None;
+                Err(failure.err().unwrap_or_else(|| Miss::Damaged("sled gave up".into())))
+            }
+        }
+    }
+
+    /// The next reply, or `None` if the thread has ended.
+    fn wait(&self, interrupted: Interrupt) -> Result<Option<IVec>, Miss> {
+        // Thirty seconds. They are counted, so that a process that was suspended has not used them up.
+        const WAITS: usize = 6000;
+        for _ in 0..WAITS {
+            if interrupted() {
+                return Err(Miss::Interrupted);
+            }
+            match self.replies.recv_timeout(Duration::from_millis(5)) {
+                Ok(reply) => return reply.map(Some),
+                Err(RecvTimeoutError::Disconnected) => return Ok(None),
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+        HAS_STALLED.store(true, Ordering::Relaxed);
+        Err(Miss::Stalled)
+    }
+}
+
+impl Drop for SledThread<'_> {
+    /// Waits until the files are closed. After a failure they may never be.
+    fn drop(&mut self) {
+        if self.requests.take().is_some() {
+            while let Ok(Some(_)) = self.wait(&|| false) {}
+        }
+    }
+}
+
+/// Whether this process may use sled at all.
+fn check_process() -> Result<(), Miss> {
+    if HAS_STALLED.load(Ordering::Relaxed) {
+        return Err(Miss::Stalled);
+    }
+    limits::check_file_size()?;
+    limits::check_memory()?;
+    // A forked child inherits none of the pool's threads, and would wait forever.
+    static POOL_OWNER: AtomicU32 = AtomicU32::new(0);
+    match POOL_OWNER.load(Ordering::SeqCst) {
+        0 => limits::check_threads()?,
+        owner if owner != std::process::id() => return Err(Miss::Forked),
+        _ => {}
+    }
+    POOL_OWNER.store(std::process::id(), Ordering::SeqCst);
+    Ok(())
+}
+
+struct Server {
+    folder: PathBuf,
+    seed: u64,
+    purpose: Purpose,
+}
+
+impl Server {
+    fn run(
+        &self,
+        inbox: Receiver<Request>,
+        outbox: &Sender<Result<IVec, Miss>>,
+    ) -> Result<(), Miss> {
+        limits::check_disk(&self.folder, LOG_ROOM)?;
+        let config = sled::Config::new()
+            .path(&self.folder)
+            .temporary(self.purpose == Purpose::Reading)
+            .segment_size(SEGMENT)
+            .cache_capacity(1 << 20)
+            .flush_every_ms(None);
+        let db = config.open().map_err(|error| self.miss(error))?;
+        for request in inbox {
+            // A failure is sent before the database closes, which may then take forever.
+            let reply = self.answer(&db, request);
+            let has_failed = reply.is_err();
+            if outbox.send(reply).is_err() || has_failed {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn answer(&self, db: &sled::Db, request: Request) -> Result<IVec, Miss> {
+        let miss = |error| self.miss(error);
+        // Each chunk has a tree of its own, since sled writes the values of a shared leaf over and over.
+        let tree = |number: u32| db.open_tree(number.to_be_bytes()).map_err(miss);
+        let checksum = |number: u32, bytes: &[u8]| {
+            xxh3_64_with_seed(bytes, self.seed ^ u64::from(number)).to_le_bytes()
+        };
+        match request {
+            Request::Get(number) => {
+                let stored = tree(number)?.get([]).map_err(miss)?.unwrap_or_default();
+                return match stored.split_last_chunk::<CHECKSUM>() {
+                    Some((chunk, sum)) if *sum == checksum(number, chunk) => {
+                        Ok(stored.subslice(0, chunk.len()))
+                    }
+                    _ => Err(Miss::Damaged(format!("chunk {number} has changed"))),
+                };
+            }
+            Request::Put(number, mut chunk) => {
+                chunk.extend(checksum(number, &chunk));
+                limits::check_disk(&self.folder, chunk.len() + LOG_ROOM)?;
+                tree(number)?.insert([], chunk).map_err(miss)?;
+            }
+            Request::Flush => drop(db.flush().map_err(miss)?),
+        }
+        Ok(IVec::default())
+    }
+
+    fn miss(&self, error: sled::Error) -> Miss {
+        match error {
+            sled::Error::Io(error) => Miss::at(&self.folder)(error),
+            error => Miss::Damaged(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The values of one version, each under a key. They are encoded end to end and cut into chunks, so
+//! small ones share a chunk, large ones stream, and a reader touches only the chunks that it needs.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sled::IVec;
+
+use super::limits::LARGEST_FILE;
+use super::miss::Miss;
+use super::scratch::Scratch;
+use super::sled_thread::{CHECKSUM, Request, SledThread};
+use crate::index::support::{codec, memory};
+
+/// Chunks that fit the processor's cache load fastest.
+pub const SMALLEST_CHUNK: usize = 256 << 10;
+/// The list of the parts is in the chunks from this number on.
+const LIST: u32 = 1 << 31;
+/// How many chunks sled may be behind a writer, or ahead of a reader.
+const IN_FLIGHT: usize = 4;
+
+/// Later chunks are longer, since sled's work grows with the square of their number.
+fn chunk_length(number: u32) -> usize {
+    const DOUBLINGS: u32 = (LARGEST_FILE / 2 / SMALLEST_CHUNK).ilog2();
+    SMALLEST_CHUNK << DOUBLINGS.min(number % LIST / 256)
+}
+
+/// A value's key, and where the value starts.
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    pub key: Box<[u8]>,
+    chunk: u32,
+    offset: u32,
+}
+
+/// Takes the values of a new version.
+pub struct ValueWriter<'a> {
+    chunks: ChunkWriter<'a>,
+    parts: Vec<Part>,
+}
+
+impl<'a> ValueWriter<'a> {
+    pub(super) fn new(sled: SledThread<'a>) -> Self {
+        Self { chunks: ChunkWriter { sled, number: 0, chunk: vec![], miss: None }, parts: vec![] }
+    }
+
+    pub fn put(&mut self, key: &[u8], value: &impl Serialize) -> Result<(), Miss> {
+        let ChunkWriter { number, chunk, .. } = &self.chunks;
+        let part = Part { key: key.into(), chunk: *number, offset: chunk.len() as u32 };
+        memory::push(&mut self.parts, part)?;
+        self.chunks.encode(value)
+    }
+
+    /// Closes the database, and gives the number of chunks that the values fill.
+    pub(super) fn finish(self) -> Result<u32, Miss> {
+        let Self { mut chunks, parts } = self;
+        chunks.send()?;
+        let count = std::mem::replace(&mut chunks.number, LIST);
+        chunks.encode(&parts)?;
+        chunks.send()?;
+        chunks.sled.send(Request::Flush);
+        while chunks.sled.pending() > 0 {
+            chunks.sled.reply()?;
+        }
+        Ok(count)
+    }
+}
+
+struct ChunkWriter<'a> {
+    sled: SledThread<'a>,
+    number: u32,
+    chunk: Vec<u8>,
+    /// Why the last write failed.
+    miss: Option<Miss>,
+}
+
+impl ChunkWriter<'_> {
+    fn encode(&mut self, value: &impl Serialize) -> Result<(), Miss> {
+        let bytes = codec::encode(value)?;
+        let written =
+            self.write_all(&bytes.len().to_le_bytes()).and_then(|()| self.write_all(&bytes));
+        written.map_err(|_| self.miss.take().unwrap_or(Miss::Empty))
+    }
+
+    fn send(&mut self) -> Result<(), Miss> {
+        self.sled.send(Request::Put(self.number, std::mem::take(&mut self.chunk)));
+        self.number += 1;
+        if self.sled.pending() > IN_FLIGHT {
+            self.sled.reply()?;
+        }
+        Ok(())
+    }
+
+    fn start_chunk(&mut self) -> Result<(), Miss> {
+        self.send()?;
+        self.chunk = memory::with_capacity(chunk_length(self.number) + CHECKSUM)?;
+        Ok(())
+    }
+}
+
+impl Write for ChunkWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.chunk.len() == chunk_length(self.number) {
+            self.start_chunk().map_err(|miss| keep(&mut self.miss, miss))?;
+        }
+        let count = bytes.len().min(chunk_length(self.number) - self.chunk.len());
+        self.chunk.extend_from_slice(&bytes[..count]);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Gives the values of a stored version.
+pub struct ValueReader<'a> {
+    chunks: ChunkReader<'a>,
+    /// Where sled works, and the lock that keeps the version. They go after sled has closed.
+    _files: (Scratch, Option<File>),
+}
+
+impl<'a> ValueReader<'a> {
+    pub(super) fn new(sled: SledThread<'a>, count: u32, files: (Scratch, Option<File>)) -> Self {
+        let chunks = ChunkReader {
+            sled,
+            count,
+            number: None,
+            chunk: IVec::default(),
+            offset: 0,
+            miss: None,
+        };
+        Self { chunks, _files: files }
+    }
+
+    /// All the parts, in the order in which they were put and are quickest to get.
+    pub fn parts(&mut self) -> Result<Vec<Part>, Miss> {
+        self.chunks.decode(LIST, 0)
+    }
+
+    /// The value of `part`, which must have been put as a `T`.
+    pub fn get<T: DeserializeOwned>(&mut self, part: &Part) -> Result<T, Miss> {
+        self.chunks.decode(part.chunk, part.offset as usize)
+    }
+}
+
+struct ChunkReader<'a> {
+    sled: SledThread<'a>,
+    count: u32,
+    /// That of `chunk`. The pending requests are for those that follow it.
+    number: Option<u32>,
+    chunk: IVec,
+    offset: usize,
+    /// Why the last read failed.
+    miss: Option<Miss>,
+}
+
+impl ChunkReader<'_> {
+    fn decode<T: DeserializeOwned>(&mut self, number: u32, offset: usize) -> Result<T, Miss> {
+        if self.number != Some(number) {
+            self.turn_to(number)?;
+        }
+        self.offset = offset;
+        let mut length = 0usize.to_le_bytes();
+        self.read_exact(&mut length).map_err(|_| self.miss.take().unwrap_or(Miss::Empty))?;
+        let mut bytes = memory::zeroed(usize::from_le_bytes(length))?;
+        self.read_exact(&mut bytes).map_err(|_| self.miss.take().unwrap_or(Miss::Empty))?;
+        Ok(codec::decode(&bytes)?)
+    }
+
+    #[cold]
+    fn turn_to(&mut self, number: u32) -> Result<(), Miss> {
+        if self.number.take().map(|last| last + 1) != Some(number) {
+            while self.sled.pending() > 0 {
+                self.sled.reply()?;
+            }
+        }
+        let end = self.count.min(number + IN_FLIGHT as u32).max(number + 1);
+        for next in number + self.sled.pending() as u32..end {
+            self.sled.send(Request::Get(next));
+        }
+        (self.chunk, self.number, self.offset) = (self.sled.reply()?, Some(number), 0);
+        Ok(())
+    }
+}
+
+impl Read for ChunkReader<'_> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(number) = self.number.filter(|_| self.offset >= self.chunk.len()) {
+            self.turn_to(number + 1).map_err(|miss| keep(&mut self.miss, miss))?;
+        }
+        let count = (&self.chunk[self.offset..]).read(buffer)?;
+        self.offset += count;
+        Ok(count)
+    }
+}
+
+/// Keeps `miss` for the caller of the codec, which passes on only that there was a failure.
+fn keep(place: &mut Option<Miss>, miss: Miss) -> io::Error {
+    *place = Some(miss);
+    io::ErrorKind::Other.into()
+}
