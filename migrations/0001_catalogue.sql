@@ -7,7 +7,7 @@ CREATE TABLE IF NOT EXISTS {schema}.lnn_schema(level INTEGER NOT NULL);
 -- One row for each dataset, under a random rowid: a dump renumbers it, and so gives itself away.
 CREATE TABLE IF NOT EXISTS {schema}.lnn_datasets(
   name TEXT NOT NULL UNIQUE COLLATE NOCASE,
-  number INTEGER NOT NULL, -- names its triggers and its range of lnn_log
+  number INTEGER NOT NULL, -- names its triggers and its log
   source TEXT NOT NULL,    -- the table of sites
   options TEXT NOT NULL,   -- a JSON object, with every default resolved
   triggers TEXT NOT NULL   -- a hash of its triggers as they were created

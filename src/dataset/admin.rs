@@ -2,25 +2,25 @@
 
 use rusqlite::{Connection, ffi};
 
-use super::binding::{Dataset, read_definition};
-use super::home::Home;
+use super::binding::{Open, read_definition};
+use super::build::{build, with_cells};
+use super::freshness::Basis;
 use super::partitions::Partitions;
-use super::refresh::build;
-use super::shelf::Shelf;
+use super::session::Session;
 use super::snapshot::Snapshot;
-use super::{Error, Result, Session};
-use crate::crs::Kind;
-use crate::index::{self, Strategy};
-use crate::store::catalogue::{self, Definition, Entry};
-use crate::store::host;
+use super::stored::StoredIndex;
+use super::{Error, Result};
+use crate::index::Strategy;
+use crate::store::catalogue::{Definition, Entry};
+use crate::store::host::Database;
 use crate::store::log::Log;
 use crate::store::reader::Reader;
 use crate::store::request::Request;
-use crate::store::transaction::atomically;
+use crate::store::scan::Scan;
+use crate::store::statement::Statement;
+use crate::store::transaction::{atomically, check_writable};
 use crate::store::triggers::{self, Triggers};
-
-/// In a partition with fewer sites than this, a search is about as quick as a cell.
-const FEWEST_SITES_FOR_CELLS: usize = 64;
+use crate::store::{lookup, schema};
 
 /// How far a build has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,73 +60,130 @@ pub struct Built {
 
 /// The dataset that `options` would make of `table`.
 pub fn resolve(db: &Connection, table: &str, options: &[impl AsRef<str>]) -> Result<Definition> {
-    Request::parse(options)?.define(db, catalogue::find_table(db, table)?)
+    Request::parse(options)?.define(db, lookup::find_table(db, table)?)
 }
 
 /// The dataset's catalogue row, if it exists as defined and needs no repair.
 pub fn find_sound(db: &Connection, definition: &Definition) -> Result<Option<Entry>> {
     let Some(entry) = find_equal(db, definition)? else { return Ok(None) };
-    Ok((!needs_repair(db, &entry)?).then_some(entry))
+    Ok((!needs_installing(db, &entry)?).then_some(entry))
 }
 
 /// Creates the dataset, or gives it new triggers.
+///
+/// The long work comes before the transaction, so that writers do not wait for it. And nothing comes
+/// after the commit, so that an error always means that nothing has changed.
 pub fn install(session: &Session, definition: &Definition, how: &Build) -> Result<Built> {
-    let db = &session.db;
-    let (mut binding, snapshot) = atomically(db, &definition.schema, || {
-        let existing = find_equal(db, definition)?;
+    let (db, schema) = (&session.db, &definition.schema);
+    check_writable(db, schema)?;
+    let is_new = find_equal(db, definition)?.is_none();
+    let commits = || Database::new(db, schema).commit_count();
+    let (reader, mut read_at) = (Reader::new(db, definition)?, 0);
+    let mut snapshot = index_table(db, &reader, how, None, || read_at = commits())?;
+    let installed = atomically(db, schema, || {
         // Rolling DDL back would abort the user's running statements, so all that can fail comes first.
-        let reader = Reader::new(db, definition)?;
-        let snapshot = index_table(db, &reader, how, || {})?;
-        catalogue::migrate(db, &definition.schema)?;
+        let existing = find_equal(db, definition)?;
+        let now = Reader::new(db, definition)?;
+        if commits() != read_at {
+            let earlier = Some(&snapshot.partitions).filter(|_| now.meaning() == reader.meaning());
+            snapshot =
+                index_table(db, &now, &Build { wants_cells: false, ..*how }, earlier, || {})?;
+        }
+        migrate(db, schema)?;
         let mut entry = existing.map_or_else(|| Entry::insert(db, definition), Ok)?;
-        Triggers::design(db, &entry, &reader.table, &reader.options)?.install(db, &mut entry)?;
-        Log::new(&entry).reset(db)?;
+        Triggers::design(db, &entry, &now)?.install(db, &mut entry)?;
+        schema::drop_unused_logs(db, schema)?;
         let mut binding = session.new_binding(entry)?;
-        binding.dataset.vouch_for_schema();
-        let stamp = binding.open(db)?.and_then(|mut open| open.stamp());
-        Ok((binding, Snapshot { stamp, ..snapshot }))
+        let changed = || Error::usage("the schema changed while the dataset was being made");
+        let now = binding.open(db)?.ok_or_else(changed)?.moment()?;
+        let snapshot = snapshot.at(&now, Basis::Reset);
+        let built = store(db, &mut binding.dataset.stored, &snapshot, how)?;
+        Ok((binding, snapshot, built))
+    });
+    let (mut binding, snapshot, built) = installed.inspect_err(|_| {
+        if is_new {
+            StoredIndex::remove(db, schema, &definition.name);
+        }
     })?;
-    let built = finish(db, &mut binding.dataset, snapshot, how);
+    binding.dataset.keep(Snapshot { is_committed: db.is_autocommit(), ..snapshot });
     session.replace(binding);
-    built
+    Ok(built)
 }
 
 /// Builds and stores the dataset's index. In WAL mode, writers wait only for one new entry in the log.
 pub fn rebuild(session: &Session, entry: &Entry, how: &Build) -> Result<Built> {
     let db = &session.db;
-    if needs_repair(db, entry)? {
+    if needs_installing(db, entry)? {
         return install(session, &entry.definition()?, how);
     }
     // Something may have bypassed the triggers, and the other processes have to look too.
-    let has_new_token = match atomically(db, &entry.schema, || Log::new(entry).reset(db)) {
-        Err(error) if error.kind() == ffi::SQLITE_READONLY => false,
-        reset => reset.map(|()| true)?,
+    let basis = match atomically(db, &entry.schema, || Log::new(entry).reset(db)) {
+        Err(error) if error.kind() == ffi::SQLITE_READONLY => Basis::Scan { previous: None },
+        reset => reset.map(|()| Basis::Reset)?,
     };
-    session.open_entry(entry, |mut open| {
-        if has_new_token {
-            open.dataset.vouch_for_schema();
-        }
-        let stamp = open.stamp();
-        let (dataset, transaction) = open.split();
-        let snapshot = index_table(db, &dataset.reader, how, || drop(transaction))?;
-        finish(db, dataset, Snapshot { stamp, ..snapshot }, how)
+    session.open_entry(entry, |open| {
+        let now = open.moment()?;
+        let Open { probe, dataset, .. } = open;
+        let snapshot = index_table(db, &dataset.sites.reader, how, None, || drop(probe))?;
+        let snapshot = dataset.keep(snapshot.at(&now, basis));
+        store(db, &mut dataset.stored, &snapshot, how)
     })
 }
 
-/// Removes the dataset's triggers, log entries, catalogue row and cache.
+/// Removes the dataset's triggers, log, catalogue row and cache.
 pub fn remove(session: &Session, entry: &Entry) -> Result<()> {
     let db = &session.db;
-    let home = atomically(db, &entry.schema, || {
+    atomically(db, &entry.schema, || {
         triggers::remove(db, entry)?;
-        if catalogue::has_table(db, &entry.schema, "lnn_log") {
-            Log::new(entry).clear(db)?;
-        }
         entry.delete(db)?;
-        Ok(Home::find(db, entry, Kind::Plane))
+        migrate(db, &entry.schema)?;
+        schema::drop_unused_logs(db, &entry.schema)
     })?;
     session.forget(entry);
-    home.key.into_iter().for_each(|key| Shelf::shared(key).clear());
-    home.remove_cache();
+    StoredIndex::remove(db, &entry.schema, &entry.name);
+    Ok(())
+}
+
+/// What is amiss with the dataset's triggers or with our tables, if anything.
+pub fn defect(db: &Connection, entry: &Entry, reader: &Reader) -> Result<Option<&'static str>> {
+    let log = Log::find(db, entry).unwrap_or_else(|| Log::new(entry));
+    let is_current = schema::is_current(db, &entry.schema)?;
+    Ok(
+        if !schema::has_catalogue(db, &entry.schema)
+            || !schema::has_log(db, &entry.schema, &log.name)?
+        {
+            Some("the table lnn_schema, the change log or its trigger is missing")
+        } else if !triggers::are_intact(db, entry)?
+            || !Statement::new(db, &log.newest_sql())?.run(&[]).step()?
+        {
+            Some("the triggers are missing or have been changed, so each change costs a scan")
+        } else if is_current && !Triggers::design(db, entry, reader)?.are_installed(entry) {
+            Some("the table's keys or columns have changed since the triggers were made")
+        } else {
+            None
+        },
+    )
+}
+
+/// Whether the dataset has a defect, or is of an earlier level and can be migrated.
+fn needs_installing(db: &Connection, entry: &Entry) -> Result<bool> {
+    Ok(defect(db, entry, &read_definition(db, entry)?)?.is_some()
+        || (!schema::is_current(db, &entry.schema)? && check_writable(db, &entry.schema).is_ok()))
+}
+
+/// Brings our tables up to date. From an earlier level, each dataset gets new triggers and its own log.
+fn migrate(db: &Connection, schema: &str) -> Result<()> {
+    let outdated =
+        if schema::is_current(db, schema)? { vec![] } else { Entry::within(db, schema)? };
+    schema::create_catalogue(db, schema)?;
+    for mut entry in outdated {
+        match read_definition(db, &entry) {
+            Ok(reader) => Triggers::design(db, &entry, &reader)?.install(db, &mut entry)?,
+            // It needs `lnn_rebuild` in any case, once its table is mended.
+            Err(error) if error.is_lasting() => triggers::remove(db, &entry)?,
+            Err(error) => return Err(error),
+        }
+    }
     Ok(())
 }
 
@@ -139,70 +196,43 @@ fn find_equal(db: &Connection, wanted: &Definition) -> Result<Option<Entry>> {
         return Ok(Some(entry));
     }
     Err(Error::usage(format!(
-        "dataset '{0}' already exists with other options: on {1} with {2}. Give another name=, or run lnn_drop('{0}') first",
+        "dataset '{0}' already exists with other options: on {1} with {2}. Give it another name, or run lnn_drop('{0}') first",
         entry.full_name(),
         entry.source,
         entry.options
     )))
 }
 
-fn needs_repair(db: &Connection, entry: &Entry) -> Result<bool> {
-    let reader = read_definition(db, entry)?;
-    Ok(!(triggers::are_intact(db, entry)?
-        && catalogue::is_complete(db, &entry.schema)?
-        && Log::new(entry).newest(db)?.run(&[]).step()?
-        && Triggers::design(db, entry, &reader.table, &reader.options)?.are_installed(entry)))
-}
-
-/// Reads and indexes the table, with cells only if they are required.
+/// Reads and indexes the table. The partitions of `earlier` serve again where they still match.
 fn index_table(
     db: &Connection,
     reader: &Reader,
     how: &Build,
+    earlier: Option<&Partitions>,
     after_reading: impl FnOnce(),
 ) -> Result<Snapshot> {
     (how.progress)(Stage::Reading(0));
-    let scan = reader.scan(db, &|sites| (how.progress)(Stage::Reading(sites)))?;
+    let scan = Scan::of(db, reader, &|sites| (how.progress)(Stage::Reading(sites)))?;
     after_reading();
     (how.progress)(Stage::Tree);
-    let strategy =
-        if reader.options.index == Strategy::Lvd { Strategy::Lvd } else { Strategy::Pareto };
-    let skipped = scan.skipped;
-    Ok(Snapshot::new(build(db, reader, scan, strategy, |_, _| None)?, skipped))
+    let (wanted, skipped) = (reader.options.index, scan.skipped);
+    let strategy = if wanted == Strategy::Lvd { wanted } else { Strategy::Pareto };
+    let mut partitions = build(db, reader, scan, strategy, earlier)?;
+    if how.wants_cells && wanted == Strategy::Auto {
+        (how.progress)(Stage::Cells);
+        partitions = with_cells(db, reader, &partitions)?;
+    }
+    Ok(Snapshot::new(partitions, skipped))
 }
 
-/// The part of a build that needs no lock on the database.
-fn finish(
+fn store(
     db: &Connection,
-    dataset: &mut Dataset,
-    mut snapshot: Snapshot,
+    stored: &mut StoredIndex,
+    snapshot: &Snapshot,
     how: &Build,
 ) -> Result<Built> {
-    let interrupted = host::interruption(db);
-    if how.wants_cells && dataset.reader.options.index == Strategy::Auto {
-        (how.progress)(Stage::Cells);
-        let fewest = if dataset.reader.partition.is_some() { FEWEST_SITES_FOR_CELLS } else { 0 };
-        snapshot.partitions = with_cells(&snapshot.partitions, fewest, &interrupted)?;
-    }
-    let snapshot = dataset.keep(snapshot, db.is_autocommit());
     (how.progress)(Stage::Storing);
-    dataset.store_failure =
-        dataset.home.store(&snapshot, &interrupted).err().map(|why| why.to_string());
+    stored.store(db, snapshot)?;
     let (sites, skipped) = (snapshot.partitions.sites(), snapshot.skipped.unwrap_or_default());
-    Ok(Built { sites, skipped, cache_note: dataset.store_failure.clone() })
-}
-
-fn with_cells(
-    partitions: &Partitions,
-    fewest_sites: usize,
-    interrupted: &dyn Fn() -> bool,
-) -> Result<Partitions> {
-    let mut result = partitions.clone();
-    for (key, index) in partitions.iter().filter(|(_, index)| index.len() >= fewest_sites) {
-        if interrupted() {
-            return Err(index::Error::Interrupted.into());
-        }
-        result.set(key, index.with_cells(Strategy::Auto, interrupted)?);
-    }
-    Ok(result)
+    Ok(Built { sites, skipped, cache_note: stored.failure.clone() })
 }

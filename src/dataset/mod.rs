@@ -1,28 +1,26 @@
 //! The query layer: from a dataset's name to an index of exactly the sites that a SELECT would see.
 //!
-//! A statement reads the dataset's version once, and gets a [`View`] of the snapshot for it. That
-//! comes from the first of these that can supply it:
-//!
-//! 1. memory, where the process's connections share their recent snapshots;
-//! 2. an earlier snapshot, from memory or the cache, patched with the rows that the log names;
-//! 3. a scan of the table, which builds only the partitions that no known index matches.
-//!
-//! The first two rest on a *lineage*: one file under one committed schema, with its triggers intact.
-//! Only within a lineage does the log account for every change, so a snapshot from any other is no
-//! more than a guess, which a scan must confirm.
+//! A statement reads the dataset's version once, and gets a [`View`] of the snapshot for it. [`refresh`]
+//! takes that from memory, else from the cache, patching either with the rows that the log names; or
+//! else it scans the table. [`freshness`] alone decides which snapshot may be believed.
 
 pub mod admin;
 mod binding;
+mod build;
 #[cfg(feature = "cli")]
 mod direct;
-mod home;
+mod fork_safe;
+mod freshness;
+mod identity;
 mod partitions;
 mod patch;
+mod recent;
 mod refresh;
 pub mod report;
 mod session;
-mod shelf;
 mod snapshot;
+mod stored;
+mod tracker;
 mod view;
 
 #[cfg(feature = "cli")]

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use rpds::HashTrieMapSync;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::Result;
@@ -65,87 +66,47 @@ impl Partition {
     }
 }
 
-#[derive(Clone)]
-struct Slot {
-    hash: u64,
-    key: Arc<[u8]>,
-    partition: Arc<Partition>,
-}
-
-/// The partitions that have sites. With n of them there are about √n shards, each sorted by hash, so a
-/// change copies about 2√n pointers.
+/// The partitions that have sites.
 #[derive(Clone)]
 pub struct Partitions {
-    shards: Vec<Arc<Vec<Slot>>>,
+    map: HashTrieMapSync<PartitionKey, Arc<Partition>>,
     /// What every other partition is.
     empty: Arc<Partition>,
-    count: usize,
     sites: usize,
     fingerprint: u128,
 }
 
 impl Partitions {
-    pub fn new(space: Space, indexes: Vec<(PartitionKey, Index)>) -> Result<Self> {
+    pub fn new(space: Space) -> Result<Self> {
         let empty = Partition::new(Index::without_cells(Sites::new(space)?)?);
-        let mut all = Self::with_room(indexes.len(), empty);
-        indexes.into_iter().for_each(|(key, index)| all.set(&key, index));
-        Ok(all)
-    }
-
-    fn with_room(count: usize, empty: Arc<Partition>) -> Self {
-        let shards = (0..count.isqrt().next_power_of_two()).map(|_| Arc::default()).collect();
-        Self { shards, empty, count: 0, sites: 0, fingerprint: 0 }
+        Ok(Self { map: HashTrieMapSync::new_sync(), empty, sites: 0, fingerprint: 0 })
     }
 
     #[inline]
     pub fn get(&self, key: &[u8]) -> &Arc<Partition> {
-        match self.locate(key) {
-            (_, shard, Ok(place)) => &self.shards[shard][place].partition,
-            _ => &self.empty,
-        }
+        self.map.get(key).unwrap_or(&self.empty)
     }
 
     pub fn set(&mut self, key: &[u8], index: Index) {
-        self.put(key, Partition::new(index));
-        if self.count > 16 * self.shards.len().pow(2) {
-            let mut larger = Self::with_room(self.count, self.empty.clone());
-            self.slots().for_each(|slot| larger.put(&slot.key, slot.partition.clone()));
-            *self = larger;
+        if let Some(old) = self.map.get(key) {
+            self.sites -= old.first.len();
+            self.fingerprint = self.fingerprint.wrapping_sub(share(key, old.first.fingerprint()));
         }
-    }
-
-    fn put(&mut self, key: &[u8], partition: Arc<Partition>) {
-        let (hash, shard, place) = self.locate(key);
-        let shard = Arc::make_mut(&mut self.shards[shard]);
-        if let Ok(place) = place {
-            let old = &shard.remove(place).partition.first;
-            (self.count, self.sites) = (self.count - 1, self.sites - old.len());
-            self.fingerprint = self.fingerprint.wrapping_sub(share(key, old.fingerprint()));
+        if index.is_empty() {
+            self.map.remove_mut(key);
+        } else {
+            self.sites += index.len();
+            self.fingerprint = self.fingerprint.wrapping_add(share(key, index.fingerprint()));
+            self.map.insert_mut(key.into(), Partition::new(index));
         }
-        if !partition.first.is_empty() {
-            (self.count, self.sites) = (self.count + 1, self.sites + partition.first.len());
-            self.fingerprint =
-                self.fingerprint.wrapping_add(share(key, partition.first.fingerprint()));
-            let (Ok(place) | Err(place)) = place;
-            shard.insert(place, Slot { hash, key: key.into(), partition });
-        }
-    }
-
-    #[inline]
-    fn locate(&self, key: &[u8]) -> (u64, usize, Result<usize, usize>) {
-        let hash = xxh3_64(key);
-        let shard = hash as usize & (self.shards.len() - 1);
-        // Keys are short, and `memcmp` can take a hundred nanoseconds over an empty one.
-        let order = |slot: &Slot| slot.hash.cmp(&hash).then_with(|| slot.key.iter().cmp(key));
-        (hash, shard, self.shards[shard].binary_search_by(order))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &Index)> {
-        self.slots().map(|slot| (&*slot.key, slot.partition.index()))
+        self.map.iter().map(|(key, partition)| (&**key, partition.index()))
     }
 
-    fn slots(&self) -> impl Iterator<Item = &Slot> {
-        self.shards.iter().flat_map(|shard| shard.iter())
+    pub fn space(&self) -> Space {
+        self.empty.first.space()
     }
 
     pub fn sites(&self) -> usize {

@@ -8,11 +8,11 @@ use rusqlite::types::ValueRef;
 
 use super::Result;
 use super::partitions::Partitions;
-use crate::index::{self, Index};
-use crate::store::log::{Coverage, Log, Version};
-use crate::store::reader::{PartitionKey, Reader};
+use crate::index::{self, Index, OwnedId};
+use crate::store::log::{Log, Span, Version};
+use crate::store::reader::{PartitionKey, Reader, WHOLE};
 use crate::store::statement::Statement;
-use crate::store::value::{self, OwnedId};
+use crate::store::value;
 
 /// Following one entry of the log takes about as long as reading and indexing this many sites.
 const SITES_PER_ENTRY: usize = 6;
@@ -25,41 +25,27 @@ struct Draft {
     logged: HashMap<OwnedId, bool>,
 }
 
+#[derive(Default)]
 pub struct Patcher {
-    log: Log,
     logged_rows: Option<Statement>,
 }
 
 impl Patcher {
-    pub fn new(log: Log) -> Self {
-        Self { log, logged_rows: None }
-    }
-
-    /// Whether the log leads from `from` to `to`, and is short enough to beat reading all `sites`.
-    pub fn can_reach(
-        &mut self,
-        db: &Connection,
-        (from, to): (Version, Version),
-        sites: usize,
-    ) -> Result<bool> {
-        Ok(is_worth_it((from, to), sites)
-            && self.log.read(db, (from, to), |_, _| {})? != Coverage::Broken)
-    }
-
     /// `old`, the sites at `from`, as they are at `to`; or `None` if that needs a scan.
     pub fn patch(
         &mut self,
         db: &Connection,
         reader: &Reader,
+        log: &mut Log,
         old: &Partitions,
         (from, to): (Version, Version),
-    ) -> Result<Option<Partitions>> {
+    ) -> Result<Option<(Partitions, Span)>> {
         if !is_worth_it((from, to), old.sites()) {
             return Ok(None);
         }
         let mut drafts = Drafts { old, drafts: HashMap::new() };
-        let (mut key, mut needs_scan) = (vec![], false);
-        let coverage = self.log.read(db, (from, to), |id, partition| {
+        let (mut key, mut needs_scan) = (WHOLE.to_vec(), false);
+        let span = log.read(db, (from, to), |id, partition| {
             if let Some(column) = reader.partition {
                 column.collation.key(partition, &mut key);
             }
@@ -67,13 +53,11 @@ impl Patcher {
             needs_scan |= matches!(id, ValueRef::Null | ValueRef::Integer(i64::MAX));
             drafts.get(&key).logged.extend(value::id(id).map(|id| (id.into(), false)));
         })?;
-        if needs_scan || coverage == Coverage::Broken {
-            return Ok(None);
-        }
+        let Some(span) = span.filter(|_| !needs_scan) else { return Ok(None) };
 
         let rows = match &mut self.logged_rows {
             Some(statement) => statement,
-            empty => empty.insert(reader.logged_rows(db)?),
+            empty => empty.insert(reader.logged_rows(db, &log.sql())?),
         };
         let mut outcome = reader.read(rows.run(&[from.seq + 1, to.seq]), |site| {
             let draft = drafts.get(site.partition);
@@ -82,7 +66,7 @@ impl Patcher {
                 _ => draft.index.insert(site.id, site.position, site.p),
             }
         });
-        if outcome.is_ok() && coverage == Coverage::MissesAppends {
+        if outcome.is_ok() && span.misses_appends {
             // Each row behind an appended one came later, with an entry of its own.
             outcome = reader.read(reader.last_rows(db)?.run(&[to.seq - from.seq]), |site| {
                 drafts.get(site.partition).index.insert(site.id, site.position, site.p)
@@ -92,12 +76,13 @@ impl Patcher {
         match outcome {
             // A scan names the same row, whichever way the table came to be as it is.
             Err(error) if error.is_lasting() => Ok(None),
-            outcome => outcome.map(|_| (!needs_scan).then(|| drafts.finish())),
+            outcome => outcome.map(|_| (!needs_scan).then(|| (drafts.finish(), span))),
         }
     }
 }
 
-fn is_worth_it((from, to): (Version, Version), sites: usize) -> bool {
+/// Whether following the log from one version to the other beats reading all `sites`.
+pub fn is_worth_it((from, to): (Version, Version), sites: usize) -> bool {
     let entries = to.seq.checked_sub(from.seq).and_then(|entries| usize::try_from(entries).ok());
     entries.is_some_and(|entries| entries <= ALWAYS_WORTH_IT + sites / SITES_PER_ENTRY)
 }

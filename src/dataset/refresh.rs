@@ -1,217 +1,189 @@
-//! Finding the snapshot for a version that this connection has not seen, by the cheapest safe way.
+//! Finding the index of a table as it is now: in memory, else in the cache, else by a scan.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use rusqlite::Connection;
-
+use super::Result;
 use super::binding::Open;
-use super::home::Manifest;
+use super::build::build;
+use super::freshness::{Activity, Basis, Moment, Stamp, Trust};
 use super::partitions::{self, Partitions};
-use super::snapshot::{Lineage, Snapshot, Stamp};
-use super::{Error, Result};
-use crate::index::{self, Index, Strategy};
+use super::snapshot::Snapshot;
+use super::stored::Manifest;
+use crate::index::Strategy;
 use crate::store::host;
-use crate::store::reader::{Reader, Scan};
+use crate::store::scan::Scan;
 
-/// An earlier snapshot, patched up to the current version.
-pub struct Patched {
-    pub snapshot: Snapshot,
-    /// Whether it is sure to be right. If not, it is a guess that a scan may confirm.
-    pub is_certain: bool,
+/// An earlier snapshot, brought as far as the log can bring it.
+pub enum Patched {
+    Certain(Snapshot),
+    /// It spares a build if a scan confirms it.
+    Guess(Partitions),
 }
 
-impl Open<'_> {
-    #[cold]
-    pub(super) fn refresh(&mut self, may_store: bool) -> Result<Arc<Snapshot>> {
-        let seen = self.dataset.known_snapshots();
-        let mut patched = self.patch_best(&seen)?;
-        if let Some(Patched { snapshot, .. }) = patched.take_if(|patched| patched.is_certain) {
-            return Ok(self.adopt(snapshot));
-        }
-        let turn = self.dataset.shelf.take_turn(&host::interruption(self.db))?;
-        let mut known = self.dataset.known_snapshots();
-        if known.first().map(Arc::as_ptr) != seen.first().map(Arc::as_ptr) {
-            patched = self.patch_best(&known)?;
-        }
-        drop(seen);
-
-        let manifest = self.dataset.home.manifest().ok();
-        let mut is_from_cache = false;
-        if let Some(manifest) = &manifest
-            && !patched.as_ref().is_some_and(|patched| patched.is_certain)
-            && (patched.is_none() || self.is_certain_from(manifest.label.stamp))
-            && let Some(loaded) = self.patch_stored(manifest)?
+/// The index of the sites that a SELECT would see. A process that had to build its first one stores it
+/// for the next, if it `may_store`.
+#[inline]
+pub fn snapshot(open: &mut Open, may_store: bool) -> Result<Arc<Snapshot>> {
+    let now = open.dataset.sites.glance(open.db, &open.probe);
+    match &open.dataset.current {
+        // One that has been committed since goes the long way, to be shared.
+        Some(current)
+            if now.trust(current.stamp, || false) == Trust::Same
+                && (current.is_committed || now.activity != Activity::Reading) =>
         {
-            (patched, is_from_cache) = (Some(loaded), true);
+            Ok(current.clone())
         }
-        let is_first = known.is_empty();
-        let guess = match patched {
-            Some(Patched { snapshot, is_certain: true }) => return Ok(self.adopt(snapshot)),
-            Some(Patched { snapshot, .. }) => Some(snapshot.partitions),
-            None => known.drain(..).next().map(|snapshot| snapshot.partitions.clone()),
-        };
-        let (snapshot, was_known) = self.scan(guess, manifest.as_ref(), is_from_cache)?;
-        drop(turn);
-        if is_first && may_store && !was_known && !self.is_writing() {
-            let stored = host::until_interrupted(self.db, |stop| {
-                self.dataset.home.offer(&snapshot, manifest.as_ref(), stop)
-            })?;
-            self.dataset.store_failure = stored.err().map(|why| why.to_string());
-        }
-        Ok(snapshot)
+        _ => refresh(open, may_store),
+    }
+}
+
+#[cold]
+fn refresh(open: &mut Open, may_store: bool) -> Result<Arc<Snapshot>> {
+    let now = open.moment()?;
+    let mut guess = None;
+    let take = |patched, guess: &mut Option<Partitions>| match patched {
+        Some(Patched::Certain(snapshot)) => Some(snapshot),
+        Some(Patched::Guess(partitions)) => guess.replace(partitions).and(None),
+        None => None,
+    };
+    let seen = open.dataset.in_memory();
+    if let Some(snapshot) = take(from_memory(open, &now, &seen)?, &mut guess) {
+        return Ok(open.dataset.keep(snapshot));
+    }
+    // The rest is slow, and another thread may be at it already.
+    let building = open.dataset.recent.lock_building(&host::interruption(open.db))?;
+    let known = open.dataset.in_memory();
+    if known.first().map(Arc::as_ptr) != seen.first().map(Arc::as_ptr)
+        && let Some(snapshot) = take(from_memory(open, &now, &known)?, &mut guess)
+    {
+        return Ok(open.dataset.keep(snapshot));
     }
 
-    /// Reads the table, and tells whether `guess` or the cache had just these sites.
-    fn scan(
-        &mut self,
-        mut guess: Option<Partitions>,
-        manifest: Option<&Manifest>,
-        is_from_cache: bool,
-    ) -> Result<(Arc<Snapshot>, bool)> {
-        let reader = self.dataset.reader.clone();
-        let scan = reader.scan(self.db, &|_| {})?;
-        let has_rivals = guess.is_some() || manifest.is_some();
-        let prints: Vec<u128> = scan
-            .partitions
-            .iter()
-            .filter(|_| has_rivals)
-            .map(|(_, sites)| sites.fingerprint())
-            .collect();
-        let print = partitions::fingerprint(
-            scan.partitions.iter().map(|(key, _)| &**key).zip(prints.iter().copied()),
+    let manifest = open.dataset.stored.manifest().ok();
+    // The stamp of the stored index, if the guess is made from that.
+    let mut guessed_from = None;
+    if let Some(manifest) = &manifest
+        && (guess.is_none()
+            || open.dataset.sites.trust(open.db, &now, manifest.label.stamp) > Trust::Guess)
+        && let Some(patched) = from_cache(open, &now, manifest)?
+    {
+        if let Some(snapshot) = take(Some(patched), &mut guess) {
+            return Ok(open.dataset.keep(snapshot));
+        }
+        guessed_from = manifest.label.stamp;
+    }
+
+    let is_first = known.is_empty();
+    let guess = guess.or_else(|| known.first().map(|snapshot| snapshot.partitions.clone()));
+    drop((seen, known));
+    let (snapshot, was_known) = from_scan(open, &now, guess, manifest.as_ref())?;
+    let snapshot = open.dataset.keep(snapshot);
+    drop(building);
+    let stored = &mut open.dataset.stored;
+    match &manifest {
+        _ if !snapshot.is_committed => {}
+        Some(manifest) if was_known => stored.confirm(manifest, &snapshot, guessed_from),
+        _ if is_first && may_store => stored.offer(open.db, &snapshot, manifest.as_ref())?,
+        _ => {}
+    }
+    Ok(snapshot)
+}
+
+/// Patches the most trusted and then newest of `known` from which the log leads here.
+fn from_memory(open: &mut Open, now: &Moment, known: &[Arc<Snapshot>]) -> Result<Option<Patched>> {
+    let mut stamped: Vec<_> =
+        known.iter().filter_map(|snapshot| Some((snapshot.stamp?, snapshot))).collect();
+    // The order does not depend on whether the log is exact, which takes time to find out.
+    stamped
+        .sort_by_key(|&(stamp, _)| Reverse((now.trust(Some(stamp), || true), stamp.version.seq)));
+    stamped.dedup_by_key(|&mut (stamp, _)| stamp);
+    for (_, base) in stamped {
+        if let Some(patched) = patch(open, now, base)? {
+            // A base that is used again and again, as a savepoint's is, must stay in memory.
+            open.dataset.recent.touch(base);
+            return Ok(Some(patched));
+        }
+    }
+    Ok(None)
+}
+
+fn from_cache(open: &mut Open, now: &Moment, manifest: &Manifest) -> Result<Option<Patched>> {
+    if !can_reach(open, now, manifest)? {
+        return Ok(None);
+    }
+    match open.dataset.stored.load(open.db, manifest)? {
+        Ok(stored) => patch(open, now, &stored),
+        Err(_) => Ok(None),
+    }
+}
+
+/// Reads the table, and tells whether `guess` or the cache had just these sites.
+fn from_scan(
+    open: &mut Open,
+    now: &Moment,
+    mut guess: Option<Partitions>,
+    manifest: Option<&Manifest>,
+) -> Result<(Snapshot, bool)> {
+    let reader = &open.dataset.sites.reader;
+    let scan = Scan::of(open.db, reader, &|_| {})?;
+    let (skipped, mut was_known) = (scan.skipped, false);
+    if guess.is_some() || manifest.is_some() {
+        let found = partitions::fingerprint(
+            scan.partitions.iter().map(|(key, sites)| (&**key, sites.fingerprint())),
         );
         let is_right = |guess: &Option<Partitions>| {
-            guess.as_ref().is_some_and(|guess| guess.fingerprint() == print)
+            guess.as_ref().is_some_and(|guess| guess.fingerprint() == found)
         };
-        let matching = manifest.filter(|manifest| manifest.label.fingerprint == print);
-        if let Some(manifest) = matching.filter(|_| !is_right(&guess)) {
-            guess = host::until_interrupted(self.db, |stop| {
-                self.dataset.home.load(manifest, reader.space, stop)
-            })?
-            .map(|stored| stored.partitions)
-            .ok()
-            .or(guess);
+        if let Some(manifest) =
+            manifest.filter(|manifest| manifest.label.fingerprint == found && !is_right(&guess))
+            && let Ok(stored) = open.dataset.stored.load(open.db, manifest)?
+        {
+            guess = Some(stored.partitions);
         }
-        let (was_known, skipped) = (is_right(&guess), scan.skipped);
-        let partitions = match guess {
-            Some(guess) if was_known => guess,
-            guess => build(self.db, &reader, scan, Strategy::Pareto, |place, key| {
-                let index = guess.as_ref()?.get(key).index();
-                (index.fingerprint() == prints[place]).then(|| index.clone())
-            })?,
-        };
-        let snapshot = self.adopt(Snapshot::new(partitions, skipped));
-
-        if let Some(stamp) = snapshot.stamp.filter(|_| was_known && !self.is_writing()) {
-            if let Some(manifest) = matching {
-                self.dataset.home.confirm(manifest, stamp, Some(skipped));
-            } else if let Some(manifest) = manifest.filter(|_| is_from_cache)
-                && let Some(Stamp { version, .. }) = manifest.label.stamp
-            {
-                self.dataset.home.confirm(manifest, Stamp { version, ..stamp }, None);
-            }
-        }
-        Ok((snapshot, was_known))
+        was_known = is_right(&guess);
     }
+    let partitions = match guess {
+        Some(guess) if was_known => guess,
+        guess => build(open.db, reader, scan, Strategy::Pareto, guess.as_ref())?,
+    };
+    let previous: Option<Stamp> = open.dataset.current.as_ref().and_then(|current| current.stamp);
+    Ok((Snapshot::new(partitions, skipped).at(now, Basis::Scan { previous }), was_known))
+}
 
-    /// Patches the newest of `known` from which the log leads here, preferring those that we trust.
-    fn patch_best(&mut self, known: &[Arc<Snapshot>]) -> Result<Option<Patched>> {
-        let mut stamped: Vec<_> =
-            known.iter().filter_map(|snapshot| Some((snapshot.stamp?, snapshot))).collect();
-        stamped.sort_by_key(|&(stamp, _)| Reverse((self.dataset.trusts(stamp), stamp.version.seq)));
-        stamped.dedup_by_key(|&mut (stamp, _)| stamp);
-        for (_, base) in stamped {
-            if let Some(patched) = self.patch(base)? {
-                // A base that is used again and again, as a savepoint's is, must stay on the shelf.
-                self.dataset.shelf.put(base, false);
-                return Ok(Some(patched));
-            }
+/// Whether the log leads from the stored version to this one.
+pub fn can_reach(open: &mut Open, now: &Moment, manifest: &Manifest) -> Result<bool> {
+    let dataset = &mut *open.dataset;
+    match (manifest.label.stamp, now.version(), &mut dataset.sites.log) {
+        (Some(from), Some(to), Some(log)) => {
+            Ok(super::patch::is_worth_it((from.version, to), manifest.label.sites)
+                && log.read(open.db, (from.version, to), |_, _| {})?.is_some())
         }
-        Ok(None)
-    }
-
-    fn patch_stored(&mut self, manifest: &Manifest) -> Result<Option<Patched>> {
-        if !self.can_reach(manifest)? {
-            return Ok(None);
-        }
-        let Ok(stored) = host::until_interrupted(self.db, |stop| {
-            self.dataset.home.load(manifest, self.dataset.reader.space, stop)
-        })?
-        else {
-            return Ok(None);
-        };
-        self.patch(&stored)
-    }
-
-    /// Whether the log leads from the stored version to this one.
-    pub(super) fn can_reach(&mut self, manifest: &Manifest) -> Result<bool> {
-        match (manifest.label.stamp, self.version(), &mut self.dataset.patcher) {
-            (Some(from), Some(to), Some(patcher)) => {
-                patcher.can_reach(self.db, (from.version, to), manifest.label.sites)
-            }
-            _ => Ok(false),
-        }
-    }
-
-    pub(super) fn patch(&mut self, base: &Snapshot) -> Result<Option<Patched>> {
-        let (Some(from), Some(to), Some(patcher)) =
-            (base.stamp, self.version(), &mut self.dataset.patcher)
-        else {
-            return Ok(None);
-        };
-        let snapshot = if from.version == to {
-            base.clone()
-        } else {
-            match patcher.patch(
-                self.db,
-                &self.dataset.reader,
-                &base.partitions,
-                (from.version, to),
-            )? {
-                Some(partitions) => {
-                    Snapshot { partitions, stamp: None, skipped: None, family: base.family }
-                }
-                None => return Ok(None),
-            }
-        };
-        if self.dataset.trusts(from) && matches!(from.lineage, Lineage::Public(_)) {
-            self.dataset.vouch_for_schema();
-        }
-        Ok(Some(Patched { snapshot, is_certain: self.is_certain_from(Some(from)) }))
-    }
-
-    fn is_certain_from(&mut self, stamp: Option<Stamp>) -> bool {
-        stamp.is_some_and(|stamp| {
-            self.dataset.trusts(stamp)
-                && (Some(stamp.version) == self.version()
-                    || self.dataset.are_triggers_exact(self.db))
-        })
+        _ => Ok(false),
     }
 }
 
-/// Indexes each partition of `scan` for which `reuse`, given its place and key, has no index.
-pub fn build(
-    db: &Connection,
-    reader: &Reader,
-    scan: Scan,
-    strategy: Strategy,
-    reuse: impl Fn(usize, &[u8]) -> Option<Index>,
-) -> Result<Partitions> {
-    let interrupted = host::interruption(db);
-    let indexes = scan.partitions.into_iter().enumerate().map(|(place, (key, sites))| {
-        if interrupted() {
-            return Err(index::Error::Interrupted);
+/// `base` with the rows that the log names read again, if the log leads from it to `now`.
+pub fn patch(open: &mut Open, now: &Moment, base: &Snapshot) -> Result<Option<Patched>> {
+    let (db, dataset) = (open.db, &mut *open.dataset);
+    let (Some(from), Some(to)) = (base.stamp, now.version()) else { return Ok(None) };
+    let (snapshot, is_complete) = match &mut dataset.sites.log {
+        _ if from.version == to => (base.clone(), true),
+        None => return Ok(None),
+        Some(log) => {
+            let patched = dataset.patcher.patch(
+                db,
+                &dataset.sites.reader,
+                log,
+                &base.partitions,
+                (from.version, to),
+            )?;
+            let Some((partitions, span)) = patched else { return Ok(None) };
+            (Snapshot { partitions, skipped: None, ..*base }, span.is_complete)
         }
-        let index =
-            reuse(place, &key).map_or_else(|| Index::build(sites, strategy, &interrupted), Ok)?;
-        Ok((key, index))
-    });
-    match indexes.collect() {
-        Ok(indexes) => Partitions::new(reader.space, indexes),
-        Err(error @ index::Error::DuplicateId(_)) => {
-            reader.find_repeated_id(db).and(Err(Error::Index(error)))
-        }
-        Err(error) => Err(error.into()),
-    }
+    };
+    Ok(Some(match dataset.sites.trust(db, now, base.stamp) {
+        Trust::Guess => Patched::Guess(snapshot.partitions),
+        _ => Patched::Certain(snapshot.at(now, Basis::Patch { from, is_complete })),
+    }))
 }

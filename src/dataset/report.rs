@@ -1,14 +1,17 @@
 //! What `lnn_info` and `lnn_check` say about a dataset.
 
+use super::Result;
+use super::admin::defect;
 use super::binding::Open;
-use super::home::Unavailable;
-use super::refresh::build;
-use super::{Result, Session};
+use super::build::build;
+use super::partitions::Partitions;
+use super::refresh::{self, Patched};
+use super::session::Session;
+use super::stored::Unavailable;
 use crate::cache::Miss;
 use crate::index::Strategy;
-use crate::store::catalogue::{self, Entry};
-use crate::store::host;
-use crate::store::triggers::Triggers;
+use crate::store::catalogue::Entry;
+use crate::store::scan::Scan;
 
 /// The state of a dataset's current version.
 pub struct Summary {
@@ -21,44 +24,45 @@ pub struct Summary {
 
 pub fn summary(session: &Session, entry: &Entry) -> Result<Summary> {
     session.open_entry(entry, |mut open| {
-        let partitions = &open.snapshot(false)?.partitions;
+        let partitions = &refresh::snapshot(&mut open, false)?.partitions;
         Ok(Summary {
             sites: partitions.sites(),
             cells: partitions.iter().map(|(_, index)| index.cell_count()).sum(),
             bytes: partitions.iter().map(|(_, index)| index.bytes()).sum(),
             version: open
+                .moment()?
                 .version()
-                .filter(|_| open.dataset.patcher.is_some())
+                .filter(|_| open.dataset.sites.log.is_some())
                 .map(|version| version.to_string()),
         })
     })
 }
 
 pub fn is_tracked(session: &Session, entry: &Entry) -> Result<bool> {
-    session.open_entry(entry, |open| Ok(open.dataset.patcher.is_some()))
+    session.open_entry(entry, |open| Ok(open.dataset.sites.log.is_some()))
 }
 
 /// How many rows are no sites. The log cannot tell, so after a write this reads the table.
 pub fn skipped(session: &Session, entry: &Entry) -> Result<usize> {
-    session.open_entry(entry, |mut open| match open.snapshot(false)?.skipped {
+    session.open_entry(entry, |mut open| match refresh::snapshot(&mut open, false)?.skipped {
         Some(skipped) => Ok(skipped),
-        None => Ok(open.dataset.reader.scan(open.db, &|_| {})?.skipped),
+        None => Ok(Scan::of(open.db, &open.dataset.sites.reader, &|_| {})?.skipped),
     })
 }
 
 /// Why a new process would not start from the cache, or `None` if it would.
 pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
     session.open_entry(entry, |mut open| {
-        let home = &open.dataset.home;
-        let stored = host::until_interrupted(open.db, |stop| {
-            home.manifest().and_then(|manifest| {
-                home.load(&manifest, open.dataset.reader.space, stop).map(|_| manifest)
-            })
-        })?;
+        let (now, stored) = (open.moment()?, &open.dataset.stored);
+        let stored = match stored.manifest() {
+            Ok(manifest) => stored.load(open.db, &manifest)?.map(|_| manifest),
+            missing => missing,
+        };
         let why = match stored {
-            Ok(manifest) if open.can_reach(&manifest)? => return Ok(None),
+            Ok(manifest) if refresh::can_reach(&mut open, &now, &manifest)? => return Ok(None),
             Ok(manifest)
-                if manifest.label.fingerprint == open.snapshot(false)?.partitions.fingerprint() =>
+                if manifest.label.fingerprint
+                    == refresh::snapshot(&mut open, false)?.partitions.fingerprint() =>
             {
                 return Ok(None);
             }
@@ -68,12 +72,12 @@ pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
             }
             Err(empty @ Unavailable::Cache(Miss::Empty)) => {
                 let unwritable =
-                    open.dataset.home.cache().ok().and_then(|cache| cache.check_writable().err());
+                    open.dataset.stored.cache().ok().and_then(|cache| cache.check_writable().err());
                 unwritable.map_or(empty.to_string(), |why| why.to_string())
             }
             Err(why) => why.to_string(),
         };
-        let failure = open.dataset.store_failure.as_ref().filter(|failure| **failure != why);
+        let failure = open.dataset.stored.failure.as_ref().filter(|failure| **failure != why);
         Ok(Some(
             failure.map_or(why.clone(), |failure| {
                 format!("{why} (the last attempt failed: {failure})")
@@ -95,39 +99,28 @@ pub fn check(session: &Session, entry: &Entry) -> Result<Vec<String>> {
 }
 
 fn differences(mut open: Open) -> Result<Vec<String>> {
-    let (db, reader, entry) = (open.db, open.dataset.reader.clone(), open.dataset.entry.clone());
-    let mut found = vec![];
-    if !catalogue::is_complete(db, &entry.schema)? {
-        found.push("the table lnn_log or its trigger is missing".to_owned());
-    } else if open.dataset.patcher.is_none() {
-        found.push(
-            "the triggers are missing or have been changed, so each change costs a scan".into(),
-        );
-    } else if !Triggers::design(db, &entry, &reader.table, &reader.options)?.are_installed(&entry) {
-        found.push("the table's keys or columns have changed since the triggers were made".into());
-    }
-
-    let table = build(db, &reader, reader.scan(db, &|_| {})?, Strategy::Pareto, |_, _| None)?;
-    let mut compare = |what: &str, fingerprint: u128, sites: usize| {
-        if fingerprint != table.fingerprint() {
-            let counts = format!("{sites} sites against {}", table.sites());
-            found.push(format!(
+    let (db, now, reader) = (open.db, open.moment()?, open.dataset.sites.reader.clone());
+    let mut found =
+        Vec::from_iter(defect(db, &open.dataset.sites.entry, &reader)?.map(String::from));
+    let table = build(db, &reader, Scan::of(db, &reader, &|_| {})?, Strategy::Pareto, None)?;
+    let compare = |what: &str, believed: &Partitions| {
+        (believed.fingerprint() != table.fingerprint()).then(|| {
+            let counts = format!("{} sites against {}", believed.sites(), table.sites());
+            format!(
                 "{what} differs from the table ({counts}), so a write has bypassed the triggers"
-            ));
-        }
+            )
+        })
     };
-    let believed = &open.snapshot(false)?.partitions;
-    compare("the index in memory", believed.fingerprint(), believed.sites());
-    let home = &open.dataset.home;
-    match host::until_interrupted(db, |stop| home.load(&home.manifest()?, reader.space, stop))? {
+    found.extend(compare("the index in memory", &refresh::snapshot(&mut open, false)?.partitions));
+    let stored = match open.dataset.stored.manifest() {
+        Ok(manifest) => open.dataset.stored.load(db, &manifest)?,
+        Err(why) => Err(why),
+    };
+    match stored {
         // A cache that is absent, or that a query would not take on trust, can mislead no one.
         Ok(stored) => {
-            if let Some(patched) = open.patch(&stored)?.filter(|patched| patched.is_certain) {
-                compare(
-                    "the cache",
-                    patched.snapshot.partitions.fingerprint(),
-                    patched.snapshot.partitions.sites(),
-                );
+            if let Some(Patched::Certain(patched)) = refresh::patch(&mut open, &now, &stored)? {
+                found.extend(compare("the cache", &patched.partitions));
             }
         }
         Err(Unavailable::Cache(Miss::Damaged(how))) => {

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use rusqlite::{Connection, ffi};
 
 use super::binding::{Binding, Open};
-use super::shelf::Shelf;
+use super::identity::Identity;
+use super::recent::RecentSnapshots;
+use super::refresh;
 use super::view::View;
 use super::{Error, Result};
 use crate::store::catalogue::Entry;
@@ -31,7 +33,7 @@ pub struct Session {
     #[expect(clippy::vec_box, reason = "every statement moves one out and back in")]
     bindings: RefCell<Vec<Box<Named>>>,
     /// The snapshots of datasets that are in no file, which outlast their bindings here.
-    shelves: RefCell<Vec<(Entry, String, Arc<Shelf>)>>,
+    unshared: RefCell<Vec<(Entry, Arc<RecentSnapshots>)>>,
     /// How many of our virtual tables are connected. A kept statement stops `sqlite3_close`, which
     /// first disconnects those; so we keep statements only while one is there to tell us.
     anchors: Cell<usize>,
@@ -48,7 +50,7 @@ impl Session {
         let session = Self {
             db,
             bindings: RefCell::default(),
-            shelves: RefCell::default(),
+            unshared: RefCell::default(),
             anchors: Cell::new(0),
             anchor_sql,
         };
@@ -71,7 +73,11 @@ impl Session {
     #[inline]
     pub fn view(&self, name: &[u8]) -> Result<View> {
         self.open(name, |mut open, name| {
-            Ok(View::new(name.clone(), open.snapshot(true)?, open.dataset.reader.clone()))
+            Ok(View::new(
+                name.clone(),
+                refresh::snapshot(&mut open, true)?,
+                open.dataset.sites.reader.clone(),
+            ))
         })
     }
 
@@ -139,7 +145,7 @@ impl Session {
         let mut transaction = transaction.run(&[]);
         transaction.step()?;
         let entry = Entry::find(db, &text)?;
-        let mut named = match self.take(|named| named.binding.dataset.entry == entry) {
+        let mut named = match self.take(|named| named.binding.dataset.sites.entry == entry) {
             Some(named) => named,
             None => Box::new(Named { names: vec![], binding: self.new_binding(entry)? }),
         };
@@ -149,27 +155,19 @@ impl Session {
 
     /// The caller must hold a read transaction, in which it has read `entry`.
     pub(super) fn new_binding(&self, entry: Entry) -> Result<Binding> {
-        let mut binding = Binding::new(&self.db, entry)?;
-        let dataset = &mut binding.dataset;
-        if dataset.home.key.is_none() {
-            if let Some(shelf) = self
-                .take_shelf(&dataset.entry)
-                .filter(|(_, options, _)| *options == dataset.home.options)
-            {
-                dataset.shelf = shelf.2;
-            }
-            self.shelves.borrow_mut().push((
-                dataset.entry.clone(),
-                dataset.home.options.clone(),
-                dataset.shelf.clone(),
-            ));
-        }
-        Ok(binding)
+        Binding::new(&self.db, entry, |entry| {
+            let earlier = self.take_unshared(entry);
+            let recent = earlier.map(|(_, recent)| recent).unwrap_or_default();
+            self.unshared.borrow_mut().push((entry.clone(), Arc::clone(&recent)));
+            recent
+        })
     }
 
     /// Keeps a binding that `lnn_create` has made. It may hide another dataset of its name.
     pub(super) fn replace(&self, binding: Binding) {
-        drop(self.take(|named| is_same(&named.binding.dataset.entry, &binding.dataset.entry)));
+        drop(self.take(|named| {
+            is_same(&named.binding.dataset.sites.entry, &binding.dataset.sites.entry)
+        }));
         self.bindings.borrow_mut().iter_mut().for_each(|named| named.names.clear());
         if self.anchors.get() == 0 {
             drop(self.db.prepare(self.anchor_sql));
@@ -178,12 +176,13 @@ impl Session {
     }
 
     pub(super) fn forget(&self, entry: &Entry) {
-        drop(self.take(|named| is_same(&named.binding.dataset.entry, entry)));
-        drop(self.take_shelf(entry));
+        drop(self.take(|named| is_same(&named.binding.dataset.sites.entry, entry)));
+        drop(self.take_unshared(entry));
+        Identity::key(&self.db, entry).into_iter().for_each(RecentSnapshots::forget);
     }
 
-    fn take_shelf(&self, entry: &Entry) -> Option<(Entry, String, Arc<Shelf>)> {
-        self.shelves.borrow_mut().extract_if(.., |(known, ..)| is_same(known, entry)).next()
+    fn take_unshared(&self, entry: &Entry) -> Option<(Entry, Arc<RecentSnapshots>)> {
+        self.unshared.borrow_mut().extract_if(.., |(known, _)| is_same(known, entry)).next()
     }
 
     #[inline]

@@ -2,31 +2,16 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde::{Deserialize, Serialize};
-
+use super::freshness::{Activity, Basis, Moment, Stamp};
 use super::partitions::Partitions;
-use crate::store::log::Version;
-
-/// One file under one schema, or else one binding's own.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Lineage {
-    /// A hash of the file's identity, its committed schema and the dataset's catalogue row.
-    Public(u128),
-    Private(u64),
-}
-
-/// A state of the table: equal stamps mean equal sites.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    pub lineage: Lineage,
-    pub version: Version,
-}
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub partitions: Partitions,
     /// `None` if the table could change without a new stamp.
     pub stamp: Option<Stamp>,
+    /// Whether no rollback can undo it.
+    pub is_committed: bool,
     /// How many rows are no sites. Only a scan counts them.
     pub skipped: Option<usize>,
     /// Shared by the snapshots that were patched from one another, and so share most of their memory.
@@ -35,7 +20,13 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn new(partitions: Partitions, skipped: usize) -> Self {
-        Self { partitions, stamp: None, skipped: Some(skipped), family: unique_number() }
+        let (skipped, family) = (Some(skipped), unique_number());
+        Self { partitions, stamp: None, is_committed: false, skipped, family }
+    }
+
+    /// The same sites, as those that the table has `now`.
+    pub fn at(self, now: &Moment, basis: Basis) -> Self {
+        Self { stamp: now.stamp(basis), is_committed: now.activity == Activity::Reading, ..self }
     }
 }
 

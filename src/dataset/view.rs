@@ -11,10 +11,10 @@ use super::Result;
 use super::partitions::Partition;
 use super::snapshot::Snapshot;
 use crate::crs::Kind;
-use crate::index::{Id, Index, Space, Strategy};
+use crate::index::{Id, Index, OwnedId, Space, Strategy};
 use crate::store::host;
-use crate::store::reader::{PartitionKey, Reader};
-use crate::store::value::{self, Collation, OwnedId};
+use crate::store::reader::{PartitionKey, Reader, WHOLE};
+use crate::store::value::{self, Collation};
 
 /// After its first queries, a statement adds to its partition's shared count in steps of this many.
 const COUNTING_STEP: usize = 256;
@@ -36,7 +36,7 @@ pub struct View {
 impl View {
     #[inline]
     pub(super) fn new(name: Rc<[u8]>, snapshot: Arc<Snapshot>, reader: Rc<Reader>) -> Self {
-        let partition = snapshot.partitions.get(&[]).clone();
+        let partition = snapshot.partitions.get(WHOLE).clone();
         let (key, next_key, scratch) = Default::default();
         let mut view = Self {
             name,

@@ -1,17 +1,16 @@
-//! The list of datasets that each database keeps, and the migrations that create our tables.
+//! The list of datasets that each database keeps.
 
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 
-use super::host::Database;
+use super::lookup::{schemas, search};
 use super::names::{alternatives, quote};
 use super::options::Options;
-use super::table::{Table, declaration};
-use super::{Error, Result, log};
+use super::schema::level;
+use super::table::has_table;
+use super::{Error, Result};
 
-const MIGRATIONS: [&str; 2] = [
-    include_str!("../../migrations/0001_catalogue.sql"),
-    include_str!("../../migrations/0002_change_log.sql"),
-];
+/// As many as the shared log of level 2 has room for.
+const MAX_DATASETS: i64 = (1 << 19) - 1;
 
 /// What a dataset is.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,9 +58,14 @@ impl Entry {
     pub fn all(db: &Connection) -> Result<Vec<Self>> {
         let mut entries = vec![];
         for schema in schemas(db) {
-            entries.extend(Self::select(db, &schema, None)?);
+            entries.extend(Self::within(db, &schema)?);
         }
         Ok(entries)
+    }
+
+    /// The datasets of one database.
+    pub fn within(db: &Connection, schema: &str) -> Result<Vec<Self>> {
+        Self::select(db, schema, None)
     }
 
     fn select(db: &Connection, schema: &str, name: Option<&str>) -> Result<Vec<Self>> {
@@ -97,7 +101,7 @@ impl Entry {
         let options = serde_json::from_str(&self.options).map_err(|error| {
             self.broken(format!("its options in lnn_datasets are damaged ({error})"))
         })?;
-        if !(1..=log::MAX_DATASETS).contains(&self.number) {
+        if !(1..=MAX_DATASETS).contains(&self.number) {
             return Err(self.broken("its number in lnn_datasets is out of range"));
         }
         Ok(Definition {
@@ -115,9 +119,8 @@ impl Entry {
     /// Adds a dataset without triggers, under the lowest free number.
     pub fn insert(db: &Connection, definition: &Definition) -> Result<Self> {
         let Definition { schema, name, source, options } = definition;
-        let taken: Vec<i64> =
-            Self::select(db, schema, None)?.iter().map(|entry| entry.number).collect();
-        let number = (1..=log::MAX_DATASETS).find(|number| !taken.contains(number));
+        let taken: Vec<i64> = Self::within(db, schema)?.iter().map(|entry| entry.number).collect();
+        let number = (1..=MAX_DATASETS).find(|number| !taken.contains(number));
         let number = number.ok_or_else(|| Error::usage("this database has too many datasets"))?;
         let sql = format!(
             "INSERT INTO {}.lnn_datasets(rowid, name, number, source, options, triggers)
@@ -146,96 +149,4 @@ impl Entry {
         )?;
         Ok(())
     }
-}
-
-/// Brings our tables in `schema` up to date, and restores any that are missing.
-pub fn migrate(db: &Connection, schema: &str) -> Result<()> {
-    level(db, schema)?;
-    let schema = quote(schema);
-    for migration in MIGRATIONS {
-        // A name with a line break would end a comment.
-        let lines = migration.lines().filter(|line| !line.starts_with("--"));
-        db.execute_batch(&lines.collect::<Vec<_>>().join("\n").replace("{schema}", &schema))?;
-    }
-    let level = MIGRATIONS.len();
-    Ok(db.execute_batch(&format!(
-        "DELETE FROM {schema}.lnn_schema; INSERT INTO {schema}.lnn_schema VALUES ({level})"
-    ))?)
-}
-
-/// How many migrations `schema` has had; an error if that is more than we know.
-fn level(db: &Connection, schema: &str) -> Result<i64> {
-    if schema != "temp" {
-        // Running a statement brings the connection's copy of the schema up to date.
-        db.prepare(&format!("SELECT 1 FROM {}.sqlite_master LIMIT 1", quote(schema)))?.exists([])?;
-    }
-    if !has_table(db, schema, "lnn_schema") {
-        return Ok(has_table(db, schema, "lnn_datasets").into());
-    }
-    let sql = format!("SELECT level FROM {}.lnn_schema", quote(schema));
-    match db.query_row(&sql, [], |row| row.get(0)).optional()?.unwrap_or(1) {
-        found if found > MIGRATIONS.len() as i64 => {
-            Err(Error::NewerFormat { found, known: MIGRATIONS.len() })
-        }
-        level => Ok(level),
-    }
-}
-
-/// Whether `schema` has all that the migrations create.
-pub fn is_complete(db: &Connection, schema: &str) -> Result<bool> {
-    let sql = format!(
-        "SELECT count(*) = 4 FROM {}.sqlite_master WHERE name IN ('lnn_schema', 'lnn_datasets', 'lnn_log', 'lnn_log_trim')",
-        quote(schema)
-    );
-    Ok(db.query_row(&sql, [], |row| row.get(0))?)
-}
-
-pub fn has_table(db: &Connection, schema: &str, table: &str) -> bool {
-    declaration(db, schema, table, "rowid").is_some()
-}
-
-/// The table that the user calls `name`.
-pub fn find_table(db: &Connection, name: &str) -> Result<Table> {
-    match search(db, name, |schema, name| Table::find(db, schema, name))? {
-        Some(table) if ["lnn_schema", "lnn_datasets", "lnn_log"].contains(&table.name.as_str()) => {
-            Err(Error::usage(format!("{} is sqlite-lnn's own table", table.name)))
-        }
-        Some(table) => Ok(table),
-        None => {
-            let others = alternatives(name, "tables", &Table::names(db, "main")?);
-            Err(Error::usage(format!("there is no table '{name}'{others}")))
-        }
-    }
-}
-
-/// Looks `name` up as SQLite does a table: in the database that it starts with, as in `aux.stations`,
-/// or else in `temp`, `main` and the attached ones in turn.
-fn search<T>(
-    db: &Connection,
-    name: &str,
-    get: impl Fn(&str, &str) -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    let schemas = schemas(db);
-    let qualified = name.match_indices('.').filter_map(|(dot, _)| {
-        let (typed, name) = (&name[..dot], &name[dot + 1..]);
-        let listed = super::names::find(&schemas, typed).map(String::as_str);
-        listed.or_else(|| Database::new(db, typed).exists().then_some(typed)).zip(Some(name))
-    });
-    for (schema, name) in qualified.chain(schemas.iter().map(|schema| (schema.as_str(), name))) {
-        if let Some(found) = get(schema, name)? {
-            return Ok(Some(found));
-        }
-    }
-    Ok(None)
-}
-
-/// The open databases in the order of search. An authorizer may keep the attached ones from us.
-fn schemas(db: &Connection) -> Vec<String> {
-    let attached = db.prepare("PRAGMA database_list").and_then(|mut list| {
-        let rows = list
-            .query_map([], |row| Ok((row.get::<_, i64>("seq")? > 1).then_some(row.get("name")?)))?;
-        rows.filter_map(Result::transpose).collect::<Result<Vec<String>, _>>()
-    });
-    let temp = Database::new(db, "temp").exists().then(|| "temp".to_owned());
-    temp.into_iter().chain(["main".to_owned()]).chain(attached.unwrap_or_default()).collect()
 }

@@ -36,7 +36,7 @@ pub enum Error {
          knows up to {known}); upgrade sqlite-lnn",
         env!("CARGO_PKG_VERSION")
     )]
-    NewerFormat { found: i64, known: usize },
+    NewerFormat { found: i64, known: i64 },
 }
 
 /// A row that is neither a site nor skipped.
@@ -51,6 +51,21 @@ pub struct BadRow {
     /// Its value as an SQL literal.
     pub value: String,
     pub problem: String,
+}
+
+impl BadRow {
+    /// The error for a value, to which the reader adds the row.
+    pub fn of(column: &str, value: String, problem: impl ToString) -> Error {
+        let (column, problem) = (column.to_owned(), problem.to_string());
+        Error::Row(Box::new(Self {
+            table: String::new(),
+            rowid: None,
+            id: None,
+            column,
+            value,
+            problem,
+        }))
+    }
 }
 
 impl fmt::Display for BadRow {

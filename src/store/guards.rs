@@ -3,98 +3,95 @@
 //! It refuses only what plain SQL can tell on any host. Its messages are constants, since to SQLite
 //! 3.40 an expression in RAISE makes the whole file malformed.
 
-use rusqlite::Connection;
-
 use super::Result;
-use super::catalogue::Entry;
-use super::expression::{as_column, is_portable};
+use super::expression::{Plain, as_column};
 use super::names::{literal, quote};
-use super::options::{Coordinates, Options};
-use super::table::{Table, UniqueKey, Uniqueness};
-use super::value::Affinity;
-
-/// A range as SQL writes it, and as a message does.
-struct Range(&'static str, &'static str, &'static str);
-
-const COORDINATE: Range = Range("-1e100", "1e100", "a number of magnitude at most 1e100");
-const LONGITUDE: Range = Range("-360", "360", "a longitude from -360 to 360");
-const LATITUDE: Range = Range("-90", "90", "a latitude from -90 to 90");
-const PROBABILITY: Range =
-    Range("-1e-9", "1.000000001", "a probability from 0 to 1, not a percentage");
+use super::options::Coordinates;
+use super::reader::Reader;
+use super::table::{UniqueKey, Uniqueness};
+use super::value::{Affinity, MISSING};
+use crate::index::{MAX_COORDINATE, MAX_LATITUDE, MAX_LONGITUDE, PROBABILITIES};
 
 /// A statement for an AFTER trigger that aborts if the new row is neither a site nor skipped.
-pub fn statement(
-    db: &Connection,
-    entry: &Entry,
-    table: &Table,
-    options: &Options,
-    uniqueness: &Uniqueness,
-) -> Result<String> {
-    // An expression names columns without NEW, so it needs the row looked up again.
+pub fn statement(dataset: &str, reader: &Reader, uniqueness: &Uniqueness) -> Result<String> {
+    let Reader { table, options, expressions, .. } = reader;
+    // An expression names columns without NEW, so it needs the row looked up again. It is NULL where
+    // its plain form does not hold.
     let key = uniqueness.keys.iter().find(|key| key.locates_rows);
-    let evaluate = |expression: &str| match as_column(table, expression) {
-        Some(column) => Some(new(column)),
-        None => key.filter(|_| is_portable(table, expression)).map(|key| {
-            format!(
-                "(SELECT {expression} FROM {} AS site WHERE {})",
-                quote(&table.name),
-                has_key_of_new_row(key)
-            )
-        }),
+    let evaluate = |plain: &Option<Plain>| {
+        let Plain { sql, provisos, .. } = plain.as_ref()?;
+        let row = [has_key_of_new_row(key?)].into_iter().chain(provisos.iter().cloned());
+        Some(format!(
+            "(SELECT {sql} FROM {} AS site WHERE {})",
+            quote(&table.name),
+            row.collect::<Vec<_>>().join(" AND ")
+        ))
     };
-    let mut cases = String::new();
-    let mut refuse = |condition: String, name: &str, expected: &str| {
-        let message = format!("lnn: in dataset '{}', {name} must be {expected}", entry.name);
-        cases += &format!("\n    WHEN {condition} THEN RAISE(ABORT, {})", literal(&message));
+    let Some(mut is_site) = expressions.conditions.iter().map(evaluate).collect::<Option<Vec<_>>>()
+    else {
+        return Ok(String::new());
     };
-    let outside = |value: &str,
-                   column: Option<&String>,
-                   Range(least, most, _): &Range|
-     -> Result<String> {
+    is_site.extend(
+        options.partition.iter().map(|column| format!("{} <> '' COLLATE BINARY", new(column))),
+    );
+
+    let (mut faults, mut cases) = (vec![], String::new());
+    let mut refuse = |condition: String, unless: &str, name: &str, expected: &str| {
+        let message = literal(&format!("lnn: in dataset '{dataset}', {name} must be {expected}"));
+        cases += &format!("\n    WHEN {condition}{unless} THEN RAISE(ABORT, {message})");
+        faults.push(condition);
+    };
+    let outside = |value: &str, column: Option<&String>, (least, most): (f64, f64)| {
         // Text sorts after every number. The casts turn numeric text into a number first, which a
         // numeric column has done already.
         let affinity =
-            column.map(|column| table.comparison(db, column)).transpose()?.map(|by| by.affinity);
-        Ok(match affinity {
-            Some(Affinity::Numeric) => format!("{value} NOT BETWEEN {least} AND {most}"),
-            _ => format!("{value} NOT BETWEEN CAST({least} AS REAL) AND CAST({most} AS REAL)"),
+            column.map(|column| table.comparison(column)).transpose()?.map(|by| by.affinity);
+        Result::<_>::Ok(match affinity {
+            Some(Affinity::Numeric) => format!("{value} NOT BETWEEN {least:?} AND {most:?}"),
+            _ => format!("{value} NOT BETWEEN CAST({least:?} AS REAL) AND CAST({most:?} AS REAL)"),
         })
+    };
+    let how_to_find = |least: f64, most: f64| {
+        format!(
+            "; to find the row, SELECT the new values that are NOT BETWEEN {least:?} AND {most:?}"
+        )
     };
 
     let columns = options.coordinates.columns();
     for (axis, column) in columns.iter().enumerate() {
-        let range = match (&options.coordinates, axis) {
+        let (most, expected) = match (&options.coordinates, axis) {
             (Coordinates::Geometry { .. }, _) => {
-                refuse(format!("typeof({}) <> 'blob'", new(column)), column, "a geometry");
+                refuse(format!("typeof({}) <> 'blob'", new(column)), "", column, "a geometry");
                 continue;
             }
-            (Coordinates::Geographic(_), 0) => LONGITUDE,
-            (Coordinates::Geographic(_), _) => LATITUDE,
-            (Coordinates::Euclidean(_), _) => COORDINATE,
+            (Coordinates::Geographic(_), 0) => (MAX_LONGITUDE, "a longitude"),
+            (Coordinates::Geographic(_), _) => (MAX_LATITUDE, "a latitude"),
+            (Coordinates::Euclidean(_), _) => (MAX_COORDINATE, "a number"),
         };
-        refuse(outside(&new(column), Some(column), &range)?, column, range.2);
+        let expected =
+            format!("{expected} from {:?} to {most:?}{}", -most, how_to_find(-most, most))
+                .replace(".0", "");
+        refuse(outside(&new(column), Some(column), (-most, most))?, "", column, &expected);
     }
-    let p = evaluate(&options.p);
+    let p_column = as_column(table, &options.p);
+    let p = p_column.map(|column| new(column)).or_else(|| evaluate(&expressions.value));
     if let Some(p) = &p {
-        refuse(outside(p, as_column(table, &options.p), &PROBABILITY)?, &options.p, PROBABILITY.2);
+        let unless = format!(" AND {}", is_none_of(p, &["true", "false"]));
+        let expected =
+            format!("a probability from 0 to 1{}", how_to_find(0.0, 1.0)).replace(".0", "");
+        refuse(outside(p, p_column, PROBABILITIES.into_inner())?, &unless, &options.p, &expected);
     }
     if ![table.rowid, uniqueness.rowid.as_deref()].contains(&Some(&options.id)) {
         let id = new(&options.id);
-        refuse(
-            format!("typeof({id}) NOT IN ('integer', 'text') OR {id} = ''"),
-            &options.id,
-            "an integer or text",
-        );
+        let condition = format!("(typeof({id}) NOT IN ('integer', 'text') OR {id} = '')");
+        refuse(condition, "", &options.id, "an integer or text");
     }
 
-    let needed = columns.iter().chain(&options.partition).map(|column| new(column)).chain(p);
-    let mut is_site: Vec<String> =
-        needed.map(|value| format!("{value} <> '' COLLATE BINARY")).collect();
-    match options.filter.as_deref().map(evaluate) {
-        Some(None) => return Ok(String::new()),
-        filter => is_site.extend(filter.flatten()),
-    }
-    Ok(format!("  SELECT CASE{cases}\n  END WHERE {};\n", is_site.join(" AND ")))
+    let needed = columns.iter().map(|column| new(column)).chain(p);
+    is_site.extend(needed.map(|value| is_none_of(&value, &MISSING)));
+    // The quick test comes first, since nearly every row passes it.
+    let (is_site, faults) = (is_site.join(" AND "), faults.join(" OR "));
+    Ok(format!("  SELECT CASE WHEN ({is_site}) IS NOT 1 THEN NULL{cases}\n  END WHERE {faults};\n"))
 }
 
 /// A condition that the row `site` has the same `key` as the row NEW.
@@ -103,6 +100,11 @@ pub fn has_key_of_new_row(key: &UniqueKey) -> String {
         format!("site.{0} = NEW.{0} COLLATE {collation}", quote(column))
     };
     key.columns.iter().map(equal).collect::<Vec<_>>().join(" AND ")
+}
+
+fn is_none_of(value: &str, words: &[&str]) -> String {
+    let words: Vec<String> = words.iter().map(|word| literal(word)).collect();
+    format!("trim({value}, char(9, 10, 12, 13, 32)) COLLATE NOCASE NOT IN ({})", words.join(", "))
 }
 
 fn new(column: &str) -> String {

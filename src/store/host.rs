@@ -133,17 +133,28 @@ impl<'a> Database<'a> {
     }
 }
 
-/// Whether we were called from within a statement that writes.
-pub fn is_inside_write(db: &Connection) -> bool {
-    // SAFETY: the connection is open, and no statement is finalized during the walk.
-    unsafe {
-        let next =
-            |after| Some(ffi::sqlite3_next_stmt(db.handle(), after)).filter(|next| !next.is_null());
-        std::iter::successors(next(ptr::null_mut()), |&statement| next(statement)).any(
-            |statement| {
-                ffi::sqlite3_stmt_busy(statement) != 0 && ffi::sqlite3_stmt_readonly(statement) == 0
-            },
-        )
+/// The statements that a connection is in the midst of.
+pub struct Running {
+    pub statements: usize,
+    /// Whether one of them writes.
+    pub writes: bool,
+}
+
+impl Running {
+    pub fn on(db: &Connection) -> Self {
+        let mut running = Self { statements: 0, writes: false };
+        // SAFETY: the connection is open, and no statement is finalized during the walk.
+        unsafe {
+            let next = |after| {
+                Some(ffi::sqlite3_next_stmt(db.handle(), after)).filter(|next| !next.is_null())
+            };
+            let all = std::iter::successors(next(ptr::null_mut()), |&statement| next(statement));
+            for statement in all.filter(|&statement| ffi::sqlite3_stmt_busy(statement) != 0) {
+                running.statements += 1;
+                running.writes |= ffi::sqlite3_stmt_readonly(statement) == 0;
+            }
+        }
+        running
     }
 }
 

@@ -1,7 +1,7 @@
-//! The change log, whose newest entry is a dataset's version.
+//! A table's change log, whose newest entry is the table's version.
 //!
 //! Every entry has a random token. Whoever finds the entry of a version that they know is looking at
-//! a later state of the same history, and the entries after it name every site that can differ.
+//! a later state of the same history, and the entries after it name every row that can differ.
 
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
@@ -10,16 +10,17 @@ use serde::{Deserialize, Serialize};
 use super::Result;
 use super::catalogue::Entry;
 use super::names::quote;
+use super::schema::{self, SHARED_LOG};
 use super::statement::{Run, Statement};
+use super::table::has_table;
 
-/// A dataset owns the entries whose `seq` has its number above these bits.
+/// In the shared log, a dataset owns the entries whose rowid has its number above these bits.
 const COUNTER_BITS: u32 = 44;
-pub const MAX_DATASETS: i64 = i64::MAX >> COUNTER_BITS;
 
 /// What an entry records. The numbers are part of the stored format.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Event {
-    /// Any site may have changed.
+    /// Any row may have changed.
     Reset = 0,
     BeforeInsert = 1,
     AfterInsert = 2,
@@ -27,7 +28,14 @@ pub enum Event {
     AfterWrite = 4,
 }
 
-/// A place in a dataset's history.
+impl Event {
+    /// Whether the entry on `row` announces a write that may be yet to happen.
+    pub fn is_announcement(row: &Run) -> bool {
+        [Self::BeforeInsert as i64, Self::BeforeWrite as i64].contains(&row.integer(2))
+    }
+}
+
+/// A place in a table's history.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Version {
     pub seq: i64,
@@ -35,7 +43,7 @@ pub struct Version {
 }
 
 impl Version {
-    /// The version on the current row of [`Log::newest`].
+    /// The version of the entry on `row`.
     #[inline]
     pub fn of(row: &Run) -> Self {
         Self { seq: row.integer(0), token: row.integer(1) }
@@ -48,119 +56,101 @@ impl std::fmt::Display for Version {
     }
 }
 
-/// Whether the current row of [`Log::newest`] announces a write that may be yet to happen.
-pub fn announces_write(row: &Run) -> bool {
-    [Event::BeforeInsert as i64, Event::BeforeWrite as i64].contains(&row.integer(2))
+/// What the entries between two versions say about the writes between them.
+pub struct Span {
+    /// Whether they may miss rows that were given a new rowid, which are then among the table's last.
+    pub misses_appends: bool,
+    /// Whether every write that they announce is also reported done.
+    pub is_complete: bool,
 }
 
-/// One dataset's share of the log.
 pub struct Log {
-    table: String,
-    first: i64,
-    last: i64,
-    since: Option<Statement>,
-}
-
-/// What the log says about the writes between two versions.
-#[derive(PartialEq)]
-pub enum Coverage {
-    /// It names every site that they touched.
-    Complete,
-    /// It may miss rows that were given a new rowid, which are then among the table's last.
-    MissesAppends,
-    /// It does not lead from the one to the other.
-    Broken,
+    schema: String,
+    pub name: String,
+    /// The rowids of its entries.
+    range: (i64, i64),
+    between: Option<Statement>,
 }
 
 impl Log {
+    /// The log that new triggers write to.
     pub fn new(entry: &Entry) -> Self {
+        let (schema, name) = (entry.schema.clone(), format!("lnn_log_{}", entry.number));
+        Self { schema, name, range: (1, i64::MAX), between: None }
+    }
+
+    /// The log that the dataset has, if any.
+    pub fn find(db: &Connection, entry: &Entry) -> Option<Self> {
         let first = entry.number << COUNTER_BITS;
-        let table = format!("{}.lnn_log", quote(&entry.schema));
-        Self { table, first, last: first | ((1 << COUNTER_BITS) - 1), since: None }
+        let range = (first, first | ((1 << COUNTER_BITS) - 1));
+        let shared = Self { name: SHARED_LOG.into(), range, ..Self::new(entry) };
+        [Self::new(entry), shared].into_iter().find(|log| has_table(db, &log.schema, &log.name))
     }
 
-    /// A statement for the newest entry.
-    pub fn newest(&self, db: &Connection) -> Result<Statement> {
-        Statement::new(db, &format!("SELECT seq, token, event {}", self.newest_sql(&self.table)))
+    /// The table's name in SQL.
+    pub fn sql(&self) -> String {
+        format!("{}.{}", quote(&self.schema), self.name)
     }
 
-    pub fn is_empty_sql(&self) -> String {
-        format!("NOT EXISTS (SELECT 1 {})", self.newest_sql(&self.table))
-    }
-
-    fn newest_sql(&self, table: &str) -> String {
+    /// A SELECT of the newest entry.
+    pub fn newest_sql(&self) -> String {
+        let (table, (first, last)) = (self.sql(), self.range);
         format!(
-            "FROM {table} WHERE seq BETWEEN {} AND {} ORDER BY seq DESC LIMIT 1",
-            self.first, self.last
+            "SELECT rowid, token, event FROM {table} WHERE rowid BETWEEN {first} AND {last} ORDER BY rowid DESC LIMIT 1"
         )
-    }
-
-    /// The values of a new entry, in SQL, for a trigger.
-    pub fn entry_sql(&self, event: Event, id: &str, partition: &str) -> String {
-        format!("{}, random(), {}, {id}, {partition}", self.next_sql("lnn_log"), event as i64)
-    }
-
-    fn next_sql(&self, table: &str) -> String {
-        format!("coalesce((SELECT seq + 1 {}), {})", self.newest_sql(table), self.first + 1)
     }
 
     /// Starts a new history, so that every reader looks at the whole table again.
     pub fn reset(&self, db: &Connection) -> Result<()> {
-        let Self { table, first, last, .. } = self;
-        let (next, event, newest) =
-            (self.next_sql(table), Event::Reset as i64, self.newest_sql(table));
+        if !schema::has_log(db, &self.schema, &self.name)? {
+            schema::create_log(db, &self.schema, &self.name)?;
+        }
+        let (table, event) = (self.sql(), Event::Reset as i64);
         Ok(db.execute_batch(&format!(
-            "INSERT INTO {table} VALUES ({next}, random(), {event}, NULL, NULL);
-             DELETE FROM {table} WHERE seq BETWEEN {first} AND min({last}, (SELECT seq - 1 {newest}))"
+            "INSERT INTO {table} VALUES (random(), {event}, NULL, NULL);
+             DELETE FROM {table} WHERE rowid < (SELECT max(rowid) FROM {table})"
         ))?)
     }
 
-    pub fn clear(&self, db: &Connection) -> Result<()> {
-        db.execute(
-            &format!("DELETE FROM {} WHERE seq BETWEEN ?1 AND ?2", self.table),
-            [self.first, self.last],
-        )?;
-        Ok(())
-    }
-
-    /// Calls `touch` with the id and partition of each entry after `from` up to `to`.
+    /// Calls `touch` with the id and partition of each entry after `from` up to `to`. It gives `None`
+    /// if the log does not lead from the one to the other.
     pub fn read(
         &mut self,
         db: &Connection,
         (from, to): (Version, Version),
         mut touch: impl FnMut(ValueRef, ValueRef),
-    ) -> Result<Coverage> {
-        let statement = match &mut self.since {
+    ) -> Result<Option<Span>> {
+        let table = if self.between.is_none() { self.sql() } else { String::new() };
+        let statement = match &mut self.between {
             Some(statement) => statement,
-            empty => {
-                let columns = "seq, token, event, id, part";
-                let sql = format!(
-                    "SELECT {columns} FROM {} WHERE seq BETWEEN ?1 AND ?2 ORDER BY seq",
-                    self.table
-                );
-                empty.insert(Statement::new(db, &sql)?)
-            }
+            empty => empty.insert(Statement::new(
+                db,
+                &format!("SELECT rowid, token, event, id, part FROM {table} WHERE rowid BETWEEN ?1 AND ?2 ORDER BY rowid"),
+            )?),
         };
         let mut entries = statement.run(&[from.seq, to.seq]);
         if !entries.step()? || Version::of(&entries) != from {
-            return Ok(Coverage::Broken);
+            return Ok(None);
         }
-        let (mut seq, mut unnumbered, mut misses_appends) = (from.seq, false, false);
+        let (mut seq, mut unfinished) = (from.seq, 0usize);
+        let (mut unnumbered, mut misses_appends) = (false, false);
         while entries.step()? {
             seq += 1;
             let (event, id) = (entries.integer(2), entries.get(3)?);
             if entries.integer(0) != seq || event == Event::Reset as i64 {
-                return Ok(Coverage::Broken);
+                return Ok(None);
             }
+            unfinished = match Event::is_announcement(&entries) {
+                true => unfinished + 1,
+                false => unfinished.saturating_sub(1),
+            };
             // Before an insert, a rowid that is yet to be chosen reads as -1.
             misses_appends |= unnumbered && event != Event::AfterInsert as i64;
             unnumbered = event == Event::BeforeInsert as i64 && id == ValueRef::Integer(-1);
             touch(id, entries.get(4)?);
         }
-        Ok(match misses_appends || unnumbered {
-            _ if seq != to.seq => Coverage::Broken,
-            true => Coverage::MissesAppends,
-            false => Coverage::Complete,
-        })
+        let span =
+            Span { misses_appends: misses_appends || unnumbered, is_complete: unfinished == 0 };
+        Ok((seq == to.seq).then_some(span))
     }
 }

@@ -1,26 +1,31 @@
-//! What lives in SQLite: the catalogue, the triggers and their change log, and the sites themselves.
+//! What lives in SQLite: the catalogue, the triggers and their change logs, and the sites themselves.
 //!
 //! The user's table is the only truth. Triggers in plain SQL name the sites that a write may have
 //! changed, and a reader looks those up again; the log never holds a position or a probability.
 
+pub mod authorizer;
 pub mod catalogue;
 pub mod defaults;
 mod error;
-mod expression;
+pub mod expression;
 pub mod geometry;
 mod guards;
 pub mod host;
 pub mod log;
+pub mod lookup;
 pub mod names;
 mod option_error;
 pub mod options;
 pub mod positions;
 pub mod reader;
 pub mod request;
+pub mod scan;
+pub mod schema;
 pub mod statement;
 pub mod table;
 pub mod transaction;
 pub mod triggers;
+pub mod user_triggers;
 pub mod value;
 
 pub use error::{BadRow, Error, Result};

@@ -1,9 +1,12 @@
 //! The coordinate system of a dataset's positions. Unless `crs=` gives it, it is looked up whenever the
 //! dataset is opened, so it follows a layer that is reprojected and a table that is filled later.
 
-use rusqlite::Connection;
-use rusqlite::types::ValueRef;
+use std::rc::Rc;
 
+use rusqlite::Connection;
+use rusqlite::types::{Value, ValueRef};
+
+use super::expression::Expressions;
 use super::geometry::{self, Layer, Point};
 use super::names::{find, quote};
 use super::options::{Coordinates, Options};
@@ -12,7 +15,6 @@ use super::table::Table;
 use super::{Error, OptionError, Result, value};
 use crate::crs::{Crs, Kind, fits_globe, looks_like_degrees};
 
-#[derive(PartialEq)]
 pub struct Positions {
     pub crs: Crs,
     /// The SRID that the database lists for a geometry column, or else that its first point has.
@@ -22,16 +24,29 @@ pub struct Positions {
     is_given: bool,
     /// What a message calls them.
     source: String,
-    /// A SELECT of the columns.
+    /// A SELECT of two columns, and of those for `expressions`.
     select: String,
+    expressions: Rc<Expressions>,
+}
+
+impl PartialEq for Positions {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.crs, self.declared, self.srid) == (&other.crs, other.declared, other.srid)
+    }
 }
 
 impl Positions {
-    /// `rows` is the FROM and WHERE of the dataset's rows.
-    pub fn find(db: &Connection, table: &Table, options: &Options, rows: &str) -> Result<Self> {
+    pub fn find(
+        db: &Connection,
+        table: &Table,
+        options: &Options,
+        expressions: &Rc<Expressions>,
+    ) -> Result<Self> {
         let columns = options.coordinates.columns();
         let columns = &columns[..columns.len().min(2)];
-        let quoted: Vec<String> = columns.iter().map(|column| quote(column)).collect();
+        let mut selected: Vec<String> = columns.iter().map(|column| quote(column)).collect();
+        selected.resize(2, "NULL".into());
+        selected.extend(expressions.selected());
         let is_lon_lat = matches!(options.coordinates, Coordinates::Geographic(_));
         let mut positions = Self {
             crs: options.crs.clone().unwrap_or(if is_lon_lat { Crs::WGS84 } else { Crs::NONE }),
@@ -39,7 +54,13 @@ impl Positions {
             srid: None,
             is_given: options.crs.is_some(),
             source: columns.join(" and "),
-            select: format!("SELECT {}, NULL {rows}", quoted.join(", ")),
+            select: format!(
+                "SELECT {} FROM {} WHERE {}",
+                selected.join(", "),
+                table.sql(),
+                expressions.preselection()
+            ),
+            expressions: expressions.clone(),
         };
         if let Coordinates::Geometry { column, srid: at_creation } = &options.coordinates {
             let listed =
@@ -136,6 +157,9 @@ impl Positions {
         let (mut rows, mut failure) = (statement.run(&[]), Ok(()));
         let mut next = || -> Result<Option<_>> {
             while rows.step()? {
+                if let Ok(None) = self.expressions.value(&rows, 2, &mut Value::Null) {
+                    continue;
+                }
                 let found = match (rows.get(0)?, rows.get(1)?) {
                     (ValueRef::Blob(blob), _) => geometry::parse(blob)
                         .ok()

@@ -1,29 +1,31 @@
-//! Reading sites from the user's table: all of them, or those that the log names.
+//! Which rows of the user's table are sites, and the statements that read them.
 
-use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use rusqlite::Connection;
-use rusqlite::types::ValueRef;
+use rusqlite::types::{Value, ValueRef};
 
+use super::authorizer::check_readable;
 use super::catalogue::Definition;
-use super::expression::{self, enclose};
+use super::expression::{Expressions, as_column};
 use super::names::quote;
 use super::options::{Coordinates, Options};
 use super::positions::Positions;
-use super::statement::{OutOfMemory, Run, Statement};
+use super::statement::{Run, Statement};
 use super::table::{Comparison, Table};
-use super::value::{self, Collation, OwnedId, is_absent, number, show};
-use super::{BadRow, Error, Result};
-use crate::index::{self, Id, Sites, Space};
+use super::value::{self, Collation, is_absent, number, show};
+use super::{BadRow, Error, Result, Setting};
+use crate::index::{self, Id, OwnedId, Sites, Space};
 
-/// The bytes that stand for a partition's value. They are empty in a dataset without partitions.
+/// The bytes that stand for a partition's value.
 pub type PartitionKey = Box<[u8]>;
+/// The key of all the sites of a dataset without partitions.
+pub const WHOLE: &[u8] = b"*";
 
-/// The columns of a reader's statements. The position comes last, then the rowid.
+/// The columns of a reader's statements. After the position come those of the expressions, and the rowid.
 const ID: usize = 0;
 const PARTITION: usize = 1;
-const PROBABILITY: usize = 2;
-const POSITION: usize = 3;
+const POSITION: usize = 2;
 
 /// A dataset's options, checked against its table.
 pub struct Reader {
@@ -33,8 +35,11 @@ pub struct Reader {
     pub space: Space,
     pub id: Comparison,
     pub partition: Option<Comparison>,
-    /// A SELECT of the rows, to which conditions can be added.
-    select: String,
+    pub expressions: Rc<Expressions>,
+    /// The columns of a SELECT of the rows.
+    columns: Vec<String>,
+    /// Its FROM and WHERE, to which conditions can be added.
+    rows: String,
 }
 
 /// A site as a row gives it, its numbers not yet checked against their ranges.
@@ -43,12 +48,9 @@ pub struct Site<'a> {
     pub id: Id<'a>,
     pub position: &'a [f64],
     pub p: f64,
-}
-
-/// The whole table.
-pub struct Scan {
-    pub partitions: Vec<(PartitionKey, Sites)>,
-    pub skipped: usize,
+    /// Its further columns, if it comes from [`Reader::rows_with`], start at [`Reader::width`].
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub row: &'a Run<'a>,
 }
 
 impl Reader {
@@ -56,66 +58,84 @@ impl Reader {
         let Definition { schema, source, options, .. } = definition;
         let table = Table::find(db, schema, source)?;
         let table = table.ok_or_else(|| Error::usage(format!("there is no table '{source}'")))?;
-        let id = table.comparison(db, &options.id)?;
+        let id = table.comparison(&options.id)?;
         let partition =
-            options.partition.as_ref().map(|column| table.comparison(db, column)).transpose()?;
+            options.partition.as_ref().map(|column| table.comparison(column)).transpose()?;
         if partition.is_some_and(|partition| partition.collation == Collation::Custom) {
             return Err(Error::usage(
-                "partition= needs a column with the collation BINARY, NOCASE or RTRIM",
+                "a partition column needs the collation BINARY, NOCASE or RTRIM",
             ));
         }
-        expression::check(&table, "p", &options.p)?;
-        let filter = options.filter.as_deref().unwrap_or("1");
-        if options.filter.is_some() {
-            expression::check(&table, "where", filter)?;
-        }
+        let expressions = Rc::new(Expressions::new(
+            &table,
+            Setting::new("p", &options.p),
+            options.filter.as_deref(),
+        )?);
         let or_null = |column: Option<&str>| column.map_or("NULL".to_owned(), quote);
-        let mut columns =
-            vec![quote(&options.id), or_null(options.partition.as_deref()), enclose(&options.p)];
+        let mut columns = vec![quote(&options.id), or_null(options.partition.as_deref())];
         for column in options.coordinates.columns() {
-            table.comparison(db, column)?;
+            table.comparison(column)?;
             columns.push(quote(column));
         }
-        columns.push(or_null(table.rowid));
-        let rows = format!("FROM {} WHERE {}", table.sql(), enclose(filter));
-        let select = format!("SELECT {} {rows}", columns.join(", "));
-        let positions = Positions::find(db, &table, options, &rows)?;
+        columns.extend(expressions.selected().into_iter().chain([or_null(table.rowid)]));
+        let rows = format!("FROM {} WHERE {}", table.sql(), expressions.preselection());
+        let positions = Positions::find(db, &table, options, &expressions)?;
         let space =
             Sites::new(positions.crs.kind().space(options.coordinates.dimensions()))?.space();
-        Ok(Self { table, options: options.clone(), positions, space, id, partition, select })
+        let reader = Self {
+            table,
+            options: options.clone(),
+            positions,
+            space,
+            id,
+            partition,
+            expressions,
+            columns,
+            rows,
+        };
+        reader.check_readable(db)?;
+        Ok(reader)
     }
 
-    /// Reads every site, telling `progress` the count now and then.
-    pub fn scan(&self, db: &Connection, progress: &dyn Fn(usize)) -> Result<Scan> {
-        let empty = Sites::new(self.space)?;
-        let mut partitions: Vec<(PartitionKey, Sites)> = vec![];
-        let mut places = HashMap::<PartitionKey, usize>::new();
-        let (mut place, mut count) = (0, 0);
-        let skipped = self.read(Statement::new(db, &self.select)?.run(&[]), |site| {
-            let is_same = |(key, _): &(PartitionKey, _)| {
-                site.partition.is_empty() || **key == *site.partition
-            };
-            if !partitions.get(place).is_some_and(is_same) {
-                place = places.get(site.partition).copied().unwrap_or_else(|| {
-                    places.insert(site.partition.into(), partitions.len());
-                    partitions.push((site.partition.into(), empty.clone()));
-                    partitions.len() - 1
-                });
-            }
-            count += 1;
-            if count % (1 << 16) == 0 {
-                progress(count);
-            }
-            match count > i32::MAX as usize {
-                true => Err(index::Error::TooManySites),
-                false => partitions[place].1.push(site.id, site.position, site.p),
-            }
-        })?;
-        Ok(Scan { partitions, skipped })
+    /// Equal for two readers that make the same index of the same rows.
+    pub fn meaning(&self) -> String {
+        format!("{} {:?}", self.options.to_json(), self.positions.crs.kind())
     }
 
-    /// A statement for the rows that the log names from the entry `?1` to the entry `?2`.
-    pub fn logged_rows(&self, db: &Connection) -> Result<Statement> {
+    fn check_readable(&self, db: &Connection) -> Result<()> {
+        let Options { id, partition, coordinates, .. } = &self.options;
+        let needed = [id].into_iter().chain(partition).chain(coordinates.columns());
+        check_readable(
+            db,
+            &self.table.sql(),
+            &needed.chain(&self.expressions.columns).collect::<Vec<_>>(),
+        )
+    }
+
+    /// A statement for the rows that meet `condition`, with `further` columns.
+    pub fn rows_with(
+        &self,
+        db: &Connection,
+        further: &[String],
+        condition: &str,
+    ) -> Result<Statement> {
+        // An authorizer may change its mind between one statement and the next.
+        self.check_readable(db)?;
+        let columns = [&self.columns, further].concat().join(", ");
+        Statement::new(db, &format!("SELECT {columns} {} AND {condition}", self.rows))
+    }
+
+    /// The number of columns that every statement has.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn all_rows(&self, db: &Connection) -> Result<Statement> {
+        self.rows_with(db, &[], "1")
+    }
+
+    /// A statement for the rows that the table `log` names from the entry `?1` to the entry `?2`.
+    pub fn logged_rows(&self, db: &Connection, log: &str) -> Result<Statement> {
         let (identity, logged) = match &self.options.partition {
             Some(partition) => (
                 format!("({}, {})", quote(&self.options.id), quote(partition)),
@@ -123,19 +143,18 @@ impl Reader {
             ),
             None => (quote(&self.options.id), "+log.id"),
         };
-        let entries =
-            format!("{}.lnn_log AS log WHERE log.seq BETWEEN ?1 AND ?2", quote(&self.table.schema));
-        Statement::new(
-            db,
-            &format!("{} AND {identity} IN (SELECT {logged} FROM {entries})", self.select),
-        )
+        let entries = format!("{log} AS log WHERE log.rowid BETWEEN ?1 AND ?2");
+        self.rows_with(db, &[], &format!("{identity} IN (SELECT {logged} FROM {entries})"))
     }
 
     /// A statement for the rows with the `?1` greatest rowids.
     pub fn last_rows(&self, db: &Connection) -> Result<Statement> {
         let (rowid, table) = (self.rowid(), self.table.sql());
-        let last = format!("SELECT {rowid} FROM {table} ORDER BY 1 DESC LIMIT ?1");
-        Statement::new(db, &format!("{} AND {rowid} IN ({last})", self.select))
+        self.rows_with(
+            db,
+            &[],
+            &format!("{rowid} IN (SELECT {rowid} FROM {table} ORDER BY 1 DESC LIMIT ?1)"),
+        )
     }
 
     /// Whether the table has the greatest rowid that there is, after which new ones are random.
@@ -155,22 +174,12 @@ impl Reader {
             quote(&self.options.id),
             self.table.sql()
         );
-        let mut statement = db.prepare(&sql)?;
-        let ids =
-            statement.query_map([id], |row| Ok(value::id(row.get_ref(0)?).map(OwnedId::from)))?;
-        Ok(ids.filter_map(Result::transpose).collect::<Result<_, _>>()?)
-    }
-
-    /// The error for the first row whose id an earlier site has, if there is such a row.
-    pub fn find_repeated_id(&self, db: &Connection) -> Result<()> {
-        let mut seen = HashSet::new();
-        self.read(Statement::new(db, &self.select)?.run(&[]), |site| {
-            match seen.insert((PartitionKey::from(site.partition), OwnedId::from(site.id))) {
-                true => Ok(()),
-                false => Err(index::Error::DuplicateId(site.id.to_string())),
-            }
-        })?;
-        Ok(())
+        let mut statement = Statement::new(db, &sql)?;
+        let (mut rows, mut ids) = (statement.run_with([Ok(id.into())])?, vec![]);
+        while rows.step()? {
+            ids.extend(value::id(rows.get(0)?).map(OwnedId::from));
+        }
+        Ok(ids)
     }
 
     /// Gives `take` the site in each of `rows`, and counts those that are skipped.
@@ -181,119 +190,120 @@ impl Reader {
         mut take: impl FnMut(Site) -> Result<(), index::Error>,
     ) -> Result<usize> {
         let mut position = vec![0.0; self.space.dimensions()];
-        let (mut partition, mut skipped) = (vec![], 0);
+        let (mut partition, mut scratch, mut skipped) = (WHOLE.to_vec(), Value::Null, 0);
+        let first_of_expressions = POSITION + self.options.coordinates.columns().len();
         while rows.step()? {
-            let fault = match (
-                self.numbers(&rows, &mut position, &mut partition)?,
-                value::id(rows.get(ID)?),
-            ) {
-                (Ok(None), _) => {
-                    skipped += 1;
-                    continue;
+            let row = &rows;
+            let mut read = || {
+                // What is missing outranks what is wrong.
+                let p = self.expressions.value(row, first_of_expressions, &mut scratch);
+                match p {
+                    Ok(None) => return Ok(0),
+                    Ok(Some(p)) if is_absent(p) => return Ok(1),
+                    _ => {}
                 }
-                (Err(fault), _) => fault,
-                (_, None | Some(Id::Text(""))) => {
-                    (ID, "expected an id, an integer or text".to_owned())
+                if !self.place(row, &mut partition, &mut position)? {
+                    return Ok(1);
                 }
-                (Ok(Some(p)), Some(id)) => {
-                    match take(Site { partition: &partition, id, position: &position, p }) {
-                        Ok(()) => continue,
-                        Err(error) => self.blame(error)?,
-                    }
-                }
+                let value = p?.unwrap_or(ValueRef::Null);
+                let truth = || value::parse_boolean(value.as_bytes().ok()?).map(f64::from);
+                let p = number(value)
+                    .or_else(truth)
+                    .ok_or_else(|| self.bad_p(value, "expected a number"))?;
+                let id = value::id(row.get(ID)?).filter(|id| *id != Id::Text(""));
+                let id =
+                    id.ok_or_else(|| self.bad(row, ID, "expected an id, an integer or text"))?;
+                let site = Site { partition: &partition, id, position: &position, p, row };
+                take(site).map(|()| 0).map_err(|error| self.blame(row, value, error))
             };
-            return Err(self.bad_row(&rows, fault)?);
+            skipped += read().map_err(|error| self.locate(row, error))?;
         }
         Ok(skipped)
     }
 
-    /// Fills in the row's position and partition, and gives its probability unless it is skipped.
+    /// Fills in the row's partition and position, unless it lacks one.
     #[inline]
-    fn numbers(
-        &self,
-        row: &Run,
-        position: &mut [f64],
-        key: &mut Vec<u8>,
-    ) -> Result<Result<Option<f64>, (usize, String)>, OutOfMemory> {
+    fn place(&self, row: &Run, key: &mut Vec<u8>, position: &mut [f64]) -> Result<bool> {
         if let Some(Comparison { collation, .. }) = self.partition {
             match row.get(PARTITION)? {
                 // NA is a country, and a continent.
-                ValueRef::Null | ValueRef::Text([]) => return Ok(Ok(None)),
+                ValueRef::Null | ValueRef::Text([]) => return Ok(false),
                 value => collation.key(value, key),
             }
         }
-        let (mut is_skipped, mut fault) = (false, None);
-        let mut read = |column: usize| {
-            let value = row.get(column)?;
-            Ok(number(value).unwrap_or_else(|| {
-                is_skipped |= is_absent(value);
-                fault.get_or_insert(column);
-                f64::NAN
-            }))
-        };
-        let truth = row.get(PROBABILITY)?.as_bytes().ok().and_then(value::parse_boolean);
-        let p = truth.map_or_else(|| read(PROBABILITY), |truth| Ok(truth.into()))?;
+        let mut fault = None;
         if let Coordinates::Geometry { .. } = self.options.coordinates {
             let point = match row.get(POSITION)? {
-                value if is_skipped || is_absent(value) => return Ok(Ok(None)),
-                value => self.positions.point(value.as_blob().unwrap_or_default()),
+                value if is_absent(value) => None,
+                value => self
+                    .positions
+                    .point(value.as_blob().unwrap_or_default())
+                    .map_err(|error| self.bad(row, POSITION, error))?,
             };
-            match point {
-                Ok(Some(point)) => position.copy_from_slice(&point),
-                Ok(None) => return Ok(Ok(None)),
-                Err(error) => return Ok(Err((POSITION, error.to_string()))),
-            }
+            let Some(point) = point else { return Ok(false) };
+            position.copy_from_slice(&point);
         } else {
             for (column, coordinate) in (POSITION..).zip(&mut *position) {
-                *coordinate = read(column)?;
+                let value = row.get(column)?;
+                match number(value) {
+                    Some(number) => *coordinate = number,
+                    None if is_absent(value) => return Ok(false),
+                    None => fault = fault.or(Some(column)),
+                }
             }
         }
         self.positions.crs.kind().to_index(position);
-        Ok(match fault {
-            None => Ok(Some(p)),
-            Some(_) if is_skipped => Ok(None),
-            Some(column) => Err((column, "expected a number".to_owned())),
-        })
+        fault.map_or(Ok(true), |column| Err(self.bad(row, column, "expected a number")))
     }
 
     /// The column that the index has refused, and why.
     #[cold]
-    fn blame(&self, error: index::Error) -> Result<(usize, String)> {
+    fn blame(&self, row: &Run, p: ValueRef, error: index::Error) -> Error {
         let axis = |axis: usize| POSITION + axis.min(self.options.coordinates.columns().len() - 1);
-        Ok(match error {
-            index::Error::Probability(_) => (PROBABILITY, error.to_string()),
-            index::Error::Coordinate { axis: at, .. } => (axis(at), error.to_string()),
-            index::Error::Longitude(_) => (axis(0), error.to_string()),
-            index::Error::Latitude(_) => (axis(1), error.to_string()),
+        match error {
+            index::Error::Probability(_) => self.bad_p(p, error),
+            index::Error::Coordinate { axis: at, .. } => self.bad(row, axis(at), error),
+            index::Error::Longitude(_) => self.bad(row, axis(0), error),
+            index::Error::Latitude(_) => self.bad(row, axis(1), error),
             index::Error::DuplicateId(_) => {
                 let within = if self.partition.is_some() { " of its partition" } else { "" };
-                (ID, format!("an earlier site{within} has the same id, but ids must be unique"))
+                self.bad(
+                    row,
+                    ID,
+                    format!("an earlier site{within} has the same id, but ids must be unique"),
+                )
             }
-            _ => return Err(error.into()),
-        })
+            _ => error.into(),
+        }
     }
 
     #[cold]
-    fn bad_row(&self, row: &Run, (column, problem): (usize, String)) -> Result<Error> {
-        let coordinates = self.options.coordinates.columns();
+    fn bad(&self, row: &Run, column: usize, problem: impl ToString) -> Error {
         let name = match column {
             ID => &self.options.id,
-            PROBABILITY => {
-                expression::as_column(&self.table, &self.options.p).unwrap_or(&self.options.p)
-            }
-            _ => &coordinates[column - POSITION],
+            _ => &self.options.coordinates.columns()[column - POSITION],
         };
-        let rowid = row.get(POSITION + coordinates.len())?.as_i64().ok();
-        let id = Some(row.get(ID)?)
-            .filter(|&id| column != ID && Some(id) != rowid.map(ValueRef::Integer));
-        let (table, value) = (self.table.name.clone(), show(row.get(column)?));
-        Ok(Error::Row(Box::new(BadRow {
-            table,
-            rowid,
-            id: id.map(show),
-            column: name.clone(),
-            value,
+        row.get(column).map_or_else(Error::from, |value| BadRow::of(name, show(value), problem))
+    }
+
+    #[cold]
+    fn bad_p(&self, value: ValueRef, problem: impl ToString) -> Error {
+        BadRow::of(
+            as_column(&self.table, &self.options.p).unwrap_or(&self.options.p),
+            show(value),
             problem,
-        })))
+        )
+    }
+
+    /// Says which row `error` is about.
+    #[cold]
+    fn locate(&self, row: &Run, mut error: Error) -> Error {
+        if let (Error::Row(bad), Ok(id), Ok(rowid)) =
+            (&mut error, row.get(ID), row.get(self.width() - 1))
+        {
+            (bad.table, bad.rowid) = (self.table.name.clone(), rowid.as_i64().ok());
+            bad.id = (bad.column != self.options.id && id != rowid).then(|| show(id));
+        }
+        error
     }
 }

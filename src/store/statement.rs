@@ -35,6 +35,48 @@ impl Statement {
         }
         Run(self)
     }
+
+    /// Starts a run with copies of these values as `?1`, `?2`, ...
+    pub fn run_with<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = Result<ValueRef<'a>, OutOfMemory>>,
+    ) -> Result<Run<'_>> {
+        let (statement, copy) = (self.0.as_ptr(), ffi::SQLITE_TRANSIENT());
+        for (place, value) in (1..).zip(values) {
+            // SAFETY: the statement is valid and reset, and SQLite copies bytes of the length given.
+            unsafe {
+                let code = match value? {
+                    ValueRef::Null => ffi::sqlite3_bind_null(statement, place),
+                    ValueRef::Integer(integer) => {
+                        ffi::sqlite3_bind_int64(statement, place, integer)
+                    }
+                    ValueRef::Real(real) => ffi::sqlite3_bind_double(statement, place, real),
+                    ValueRef::Text(text) => {
+                        let (start, length) = (text.as_ptr().cast(), text.len() as u64);
+                        ffi::sqlite3_bind_text64(
+                            statement,
+                            place,
+                            start,
+                            length,
+                            copy,
+                            ffi::SQLITE_UTF8 as u8,
+                        )
+                    }
+                    ValueRef::Blob(blob) => ffi::sqlite3_bind_blob64(
+                        statement,
+                        place,
+                        blob.as_ptr().cast(),
+                        blob.len() as u64,
+                        copy,
+                    ),
+                };
+                if code != ffi::SQLITE_OK {
+                    return Err(last_error(ffi::sqlite3_db_handle(statement)));
+                }
+            }
+        }
+        Ok(Run(self))
+    }
 }
 
 impl Drop for Statement {

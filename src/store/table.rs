@@ -12,6 +12,8 @@ use super::names::{alternatives, find, quote};
 use super::value::{Affinity, Collation};
 use super::{Error, Result};
 
+const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
+
 #[derive(Debug)]
 pub struct Table {
     pub schema: String,
@@ -19,7 +21,8 @@ pub struct Table {
     pub columns: Vec<String>,
     /// A name for the rowid that no column hides, if the table has one.
     pub rowid: Option<&'static str>,
-    is_strict: bool,
+    /// How each of the columns compares values.
+    comparisons: Vec<Comparison>,
 }
 
 /// How a column compares values.
@@ -69,8 +72,13 @@ impl Table {
         }
         let table_options = definition.rsplit(')').next().unwrap_or_default();
         let is_strict = table_options.to_ascii_uppercase().contains("STRICT");
-        let mut table =
-            Self { schema: schema.to_owned(), name, columns: vec![], rowid: None, is_strict };
+        let mut table = Self {
+            schema: schema.to_owned(),
+            name,
+            columns: vec![],
+            rowid: None,
+            comparisons: vec![],
+        };
         table.columns = match table.pragma(db, "table_xinfo", &table.name, |row| row.get("name")) {
             Ok(columns) if !columns.is_empty() => columns,
             _ => {
@@ -78,21 +86,16 @@ impl Table {
                 all.column_names().map(Into::into).collect()
             }
         };
-        let unhidden = ["rowid", "_rowid_", "oid"]
-            .into_iter()
-            .find(|name| find(&table.columns, name).is_none());
-        table.rowid = unhidden.filter(|rowid| table.comparison(db, rowid).is_ok());
+        for column in &table.columns {
+            let (declared, collation) =
+                declaration(db, schema, &table.name, column).unwrap_or_default();
+            let affinity = Affinity::of(&declared, is_strict);
+            table.comparisons.push(Comparison { affinity, collation: Collation::of(&collation) });
+        }
+        let unhidden = ROWID_NAMES.into_iter().find(|name| find(&table.columns, name).is_none());
+        table.rowid =
+            unhidden.filter(|rowid| declaration(db, schema, &table.name, rowid).is_some());
         Ok(Some(table))
-    }
-
-    /// The user's tables in `schema`.
-    pub fn names(db: &Connection, schema: &str) -> Result<Vec<String>> {
-        let sql = format!(
-            "SELECT name FROM {}.sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'
-             AND name NOT IN ('lnn_schema', 'lnn_datasets', 'lnn_log') ORDER BY name",
-            quote(schema)
-        );
-        Ok(db.prepare(&sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// The table's name in SQL.
@@ -101,13 +104,17 @@ impl Table {
     }
 
     /// How `column` compares values; an error if there is no such column.
-    pub fn comparison(&self, db: &Connection, column: &str) -> Result<Comparison> {
-        let Some((declared, collation)) = declaration(db, &self.schema, &self.name, column) else {
-            let others = alternatives(column, "columns", &self.columns);
-            return Err(Error::usage(format!("{} has no column '{column}'{others}", self.name)));
-        };
-        let affinity = Affinity::of(&declared, self.is_strict);
-        Ok(Comparison { affinity, collation: Collation::of(&collation) })
+    pub fn comparison(&self, column: &str) -> Result<Comparison> {
+        match self.columns.iter().position(|known| known.eq_ignore_ascii_case(column)) {
+            Some(place) => Ok(self.comparisons[place]),
+            None if self.rowid.is_some() && ROWID_NAMES.contains(&column) => {
+                Ok(Comparison { affinity: Affinity::Numeric, collation: Collation::Binary })
+            }
+            None => {
+                let others = alternatives(column, "columns", &self.columns);
+                Err(Error::usage(format!("{} has no column '{column}'{others}", self.name)))
+            }
+        }
     }
 
     pub fn primary_key(&self, db: &Connection) -> Result<Vec<String>> {
@@ -142,6 +149,14 @@ impl Table {
             locates_rows: true,
         });
         let mut uniqueness = Uniqueness { keys: keys.collect(), rowid, is_complete: true };
+        // An authorizer can make a pragma give no rows.
+        let sql = format!(
+            "SELECT count(*) FROM {}.sqlite_master WHERE type = 'index' AND tbl_name = ?1 COLLATE NOCASE",
+            quote(&self.schema)
+        );
+        uniqueness.is_complete =
+            db.query_row(&sql, [&self.name], |row| row.get::<_, u32>(0))? as usize <= indexes.len()
+                && !self.columns_where(db, |_| Ok(true))?.is_empty();
         for (is_unique, is_partial, name, origin) in indexes {
             let (true, is_partial): (bool, bool) = (is_unique, is_partial) else { continue };
             let terms = self.pragma(db, "index_xinfo", &name, |row| {
@@ -154,7 +169,7 @@ impl Table {
                     .then(|| column.filter(|_| is_plain).zip(Some(collation))))
             })?;
             match terms.into_iter().flatten().collect::<Option<Vec<_>>>() {
-                Some(columns) if !is_partial => {
+                Some(columns) if !is_partial && !columns.is_empty() => {
                     let (droppable, locates_rows) = (
                         (origin == "c").then_some(name),
                         origin == "pk" && uniqueness.rowid.is_none(),
@@ -191,8 +206,12 @@ impl Table {
     }
 }
 
+pub fn has_table(db: &Connection, schema: &str, table: &str) -> bool {
+    declaration(db, schema, table, "rowid").is_some()
+}
+
 /// A column's declared type and collation, if the connection's copy of the schema has the column.
-pub fn declaration(
+fn declaration(
     db: &Connection,
     schema: &str,
     table: &str,

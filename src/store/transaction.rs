@@ -5,18 +5,26 @@ use rusqlite::{Connection, ffi};
 use super::statement::Statement;
 use super::{Error, Result, host};
 
-/// Runs `work`, which writes to `schema`, in a transaction of its own, or in a savepoint of the user's.
-pub fn atomically<T>(db: &Connection, schema: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Refuses at once what [`atomically`] would refuse.
+pub fn check_writable(db: &Connection, schema: &str) -> Result<()> {
     // Recent versions do not even load a read-only database's triggers, and would miss them instead.
-    if db.is_readonly(schema)? {
+    if db.is_readonly(schema)?
+        || db.pragma_query_value(None, "query_only", |row| row.get(0)).unwrap_or(false)
+    {
         let message = "attempt to write a readonly database".into();
         return Err(Error::Sqlite { code: ffi::SQLITE_READONLY, message });
     }
-    if host::is_inside_write(db) {
+    if host::Running::on(db).writes {
         return Err(Error::usage(
             "a dataset cannot be changed while a statement is writing; use a plain SELECT",
         ));
     }
+    Ok(())
+}
+
+/// Runs `work`, which writes to `schema`, in a transaction of its own, or in a savepoint of the user's.
+pub fn atomically<T>(db: &Connection, schema: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    check_writable(db, schema)?;
     let mut begin = Statement::new(db, "BEGIN IMMEDIATE")?;
     let (commit, undo) = if db.is_autocommit() {
         begin.run(&[]).step()?;

@@ -8,11 +8,13 @@
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::catalogue::{Entry, has_table};
+use super::authorizer::is_hidden_sql;
+use super::catalogue::Entry;
 use super::log::{Event, Log};
 use super::names::{literal, quote};
 use super::options::Options;
-use super::table::{Table, UniqueKey};
+use super::reader::Reader;
+use super::table::UniqueKey;
 use super::{Result, guards};
 
 /// The triggers that a dataset should have, given its table as it is now.
@@ -20,17 +22,12 @@ pub struct Triggers {
     /// Each one's name and the rest of its definition.
     definitions: Vec<(String, String)>,
     /// Whether they name every site that a write can change. If not, they still tell when one has.
-    pub are_exact: bool,
+    are_exact: bool,
 }
 
 impl Triggers {
-    pub fn design(
-        db: &Connection,
-        entry: &Entry,
-        table: &Table,
-        options: &Options,
-    ) -> Result<Self> {
-        let writer = Writer { log: Log::new(entry), table: quote(&table.name), options };
+    pub fn design(db: &Connection, entry: &Entry, reader: &Reader) -> Result<Self> {
+        let Reader { table, options, .. } = reader;
         let identity: Vec<&String> = [&options.id].into_iter().chain(&options.partition).collect();
         let uniqueness = table.uniqueness(db)?;
         // A row displaced through such a key has the id and partition of the row that takes its place.
@@ -53,7 +50,12 @@ impl Triggers {
         let unknown: Vec<String> =
             defaulted.map(|column| format!("NEW.{} IS NULL", quote(&column))).collect();
 
-        let guard = guards::statement(db, entry, table, options, &uniqueness)?;
+        // A NULL id asks for a scan by itself.
+        let watched =
+            table.columns.iter().filter(|name| is_watched(name) && **name != options.id).collect();
+        let writer =
+            Writer { log: Log::new(entry).name, table: quote(&table.name), options, watched };
+        let guard = guards::statement(&entry.name, reader, &uniqueness)?;
         let is_moved = any_changed(identity.iter().copied());
         let mut definitions = vec![];
         let mut add = |name: &str, when: &str, condition: Option<String>, body: String| {
@@ -94,14 +96,26 @@ impl Triggers {
 
     /// Whether these are the triggers that the dataset was last given.
     pub fn are_installed(&self, entry: &Entry) -> bool {
-        let stored =
-            self.definitions.iter().map(|(name, rest)| format!("CREATE TRIGGER {name} {rest}"));
-        hash(stored) == entry.triggers
+        hash(self.statements()) == entry.triggers
     }
 
-    /// Replaces the dataset's triggers by these.
+    /// Whether the dataset's triggers, which must be intact, name every site that a write can change.
+    /// They need only fire as these would, whatever log they write to and whatever they refuse.
+    pub fn are_exact(&self, db: &Connection, entry: &Entry) -> Result<bool> {
+        let head = |sql: &str| sql.replace('\r', "").split("\nBEGIN\n").next().map(str::to_owned);
+        let wanted = self.statements().map(|sql| head(&sql));
+        Ok(self.are_exact && wanted.eq(present(db, entry)?.iter().map(|(_, sql)| head(sql))))
+    }
+
+    /// Each one as the schema would have it.
+    fn statements(&self) -> impl Iterator<Item = String> {
+        self.definitions.iter().map(|(name, rest)| format!("CREATE TRIGGER {name} {rest}"))
+    }
+
+    /// Replaces the dataset's triggers by these, and starts a new history in their log.
     pub fn install(&self, db: &Connection, entry: &mut Entry) -> Result<()> {
         remove(db, entry)?;
+        Log::new(entry).reset(db)?;
         for (name, rest) in &self.definitions {
             db.execute(&format!("CREATE TRIGGER {}.{name} {rest}", quote(&entry.schema)), [])?;
         }
@@ -109,11 +123,11 @@ impl Triggers {
     }
 }
 
-/// Whether the dataset's triggers and log are as they were created. Renaming the table or a column
+/// Whether the dataset's triggers are as they were created. Renaming the table or a column
 /// rewrites the triggers, which then no longer watch what the options name.
 pub fn are_intact(db: &Connection, entry: &Entry) -> Result<bool> {
     let present = present(db, entry)?.into_iter().map(|(_, sql)| sql);
-    Ok(hash(present) == entry.triggers && has_table(db, &entry.schema, "lnn_log"))
+    Ok(hash(present) == entry.triggers)
 }
 
 pub fn remove(db: &Connection, entry: &Entry) -> Result<()> {
@@ -146,15 +160,27 @@ fn any_changed<'a>(columns: impl Iterator<Item = &'a String>) -> String {
 }
 
 struct Writer<'a> {
-    log: Log,
+    log: String,
     table: String,
     options: &'a Options,
+    /// The columns that the triggers must be able to read.
+    watched: Vec<&'a String>,
 }
 
 impl Writer<'_> {
     /// A statement that logs the site in `row`.
     fn log(&self, event: Event, row: &str) -> String {
-        format!("  INSERT INTO lnn_log VALUES ({});\n", self.entry(event, row))
+        // A writer whose authorizer hides a column cannot name all the sites that it changes.
+        let is_hidden = self.watched.iter().map(|column| {
+            format!("{row}.{} IS NULL AND {}", quote(column), is_hidden_sql(&self.table, column))
+        });
+        let event = match (is_hidden.collect::<Vec<_>>().join(" OR "), event as i64) {
+            (is_hidden, event) if is_hidden.is_empty() => event.to_string(),
+            (is_hidden, event) => {
+                format!("CASE WHEN {is_hidden} THEN {} ELSE {event} END", Event::Reset as i64)
+            }
+        };
+        format!("  INSERT INTO {} VALUES ({});\n", self.log, self.entry(&event, row))
     }
 
     /// A condition that some row has the new row's `key`, and a statement that logs that row.
@@ -164,16 +190,16 @@ impl Writer<'_> {
         let index_exists = key.droppable.iter().map(|index| {
             format!("EXISTS (SELECT 1 FROM sqlite_master WHERE name = {}) AND ", literal(index))
         });
-        let entry = self.entry(Event::BeforeWrite, "site");
+        let entry = self.entry(&(Event::BeforeWrite as i64).to_string(), "site");
         (
             format!("{}EXISTS (SELECT 1 {rows})", index_exists.collect::<String>()),
-            format!("  INSERT INTO lnn_log SELECT {entry} {rows} LIMIT 1;\n"),
+            format!("  INSERT INTO {} SELECT {entry} {rows} LIMIT 1;\n", self.log),
         )
     }
 
-    fn entry(&self, event: Event, row: &str) -> String {
+    fn entry(&self, event: &str, row: &str) -> String {
         let column = |name: &String| format!("{row}.{}", quote(name));
         let partition = self.options.partition.as_ref().map_or("NULL".to_owned(), column);
-        self.log.entry_sql(event, &column(&self.options.id), &partition)
+        format!("random(), {event}, {}, {partition}", column(&self.options.id))
     }
 }

@@ -62,42 +62,6 @@ pub fn id(value: ValueRef<'_>) -> Option<Id<'_>> {
     }
 }
 
-/// An [`Id`] that owns its text.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum OwnedId {
-    Integer(i64),
-    Text(String),
-}
-
-impl OwnedId {
-    /// Becomes `id`, in the memory that it has if that will do.
-    #[inline]
-    pub fn set(&mut self, id: Id) {
-        match (self, id) {
-            (Self::Text(old), Id::Text(new)) => new.clone_into(old),
-            (old, new) => *old = new.into(),
-        }
-    }
-
-    #[inline]
-    pub fn get(&self) -> Id<'_> {
-        match self {
-            Self::Integer(integer) => Id::Integer(*integer),
-            Self::Text(text) => Id::Text(text),
-        }
-    }
-}
-
-impl From<Id<'_>> for OwnedId {
-    #[inline]
-    fn from(id: Id) -> Self {
-        match id {
-            Id::Integer(integer) => Self::Integer(integer),
-            Id::Text(text) => Self::Text(text.into()),
-        }
-    }
-}
-
 /// `value` for a message: as an SQL literal, cut short if it is long.
 pub fn show(value: ValueRef) -> String {
     const LONGEST: usize = 80;
@@ -186,6 +150,15 @@ impl Collation {
             "NOCASE" => Self::NoCase,
             "RTRIM" => Self::RTrim,
             _ => Self::Custom,
+        }
+    }
+
+    /// Its name in SQL. Nothing that we write names a custom one.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoCase => "NOCASE",
+            Self::RTrim => "RTRIM",
+            Self::Binary | Self::Custom => "BINARY",
         }
     }
 

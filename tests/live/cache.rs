@@ -123,7 +123,7 @@ fn updates_and_rebuilds_leave_the_cache_and_the_log_bounded() {
         db.run("SELECT lnn_rebuild('s')");
         assert!(bytes(&folder.cache()) < 2 * first);
     }
-    db.gives("SELECT count(*) FROM lnn_log", "1");
+    db.gives("SELECT count(*) FROM lnn_log_1", "1");
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn writes_with_no_reader_leave_the_log_bounded() {
         scattered(1000)
     ));
     let writer = folder.plain();
-    let bounded = "SELECT count(*) BETWEEN 32768 AND 33793 FROM lnn_log";
+    let bounded = "SELECT count(*) BETWEEN 32768 AND 33793 FROM lnn_log_1";
     (0..crate::rounds(40, 1000)).for_each(|_| writer.run("UPDATE s SET p = 1 - p"));
     writer.gives(bounded, "1");
     // These reach only the BEFORE triggers.

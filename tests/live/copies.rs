@@ -121,13 +121,3 @@ fn another_databases_cache_is_not_believed() {
     copy_folder(&theirs.cache(), &ours.cache());
     Worker::on(&ours.database()).gives("SELECT cached, lnn('s', 0) FROM lnn_info", "0|A");
 }
-
-#[test]
-fn a_database_in_the_first_stored_format_opens_and_stays_tracked() {
-    let folder = Folder::with("");
-    folder.plain().run(include_str!("first_format.sql"));
-    let db = folder.open();
-    db.gives("SELECT name, sites, tracked, lnn_check(name) FROM lnn_info", "globe|2|1|ok s|3|1|ok");
-    db.gives("SELECT lnn('s', 0), lnn('globe', 'a', 0, 0)", "A|A");
-    db.gives("UPDATE s SET p = 0 WHERE id = 'B'; SELECT lnn('s', 0), lnn_check('s')", "C|ok");
-}

@@ -126,6 +126,33 @@ fn a_table_without_triggers_is_scanned_once_for_each_change() {
 }
 
 #[test]
+fn queries_from_triggers_and_writing_statements_cost_no_scan() {
+    let rides = "CREATE TABLE rides(x, best);
+        CREATE TRIGGER ride AFTER INSERT ON rides BEGIN UPDATE rides SET best = lnn('s', NEW.x, 0.5) WHERE rowid = NEW.rowid; END";
+    let upsert = "INSERT INTO s SELECT * FROM s WHERE id < 50 ON CONFLICT DO UPDATE SET p = 0.5";
+    for (setup, write) in [
+        (format!("{rides}; {upsert}"), "INSERT INTO rides(x) SELECT x FROM s LIMIT 200"),
+        (
+            format!(
+                "{rides}; CREATE TRIGGER stamp AFTER UPDATE OF p ON s BEGIN UPDATE s SET y = y WHERE id = NEW.id; END; {upsert}"
+            ),
+            "INSERT INTO rides(x) SELECT x FROM s LIMIT 200",
+        ),
+        (
+            "CREATE TRIGGER own AFTER UPDATE ON s BEGIN SELECT lnn('s', 0, 0); END".into(),
+            "UPDATE s SET p = 1 WHERE id < 200",
+        ),
+    ] {
+        let folder = folder();
+        let db = folder.open();
+        db.run(&setup);
+        let one_scan = 30 * SITES;
+        assert!(db.steps(|| db.run(write)) < 2 * one_scan, "{setup}");
+        verify(&db);
+    }
+}
+
+#[test]
 fn threads_that_start_together_build_once() {
     let folder = folder();
     folder.plain().run("UPDATE s SET p = p / 2");

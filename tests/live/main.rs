@@ -9,12 +9,15 @@
 mod cache;
 #[path = "../common/mod.rs"]
 mod common;
+mod connections;
 mod copies;
 mod costs;
 mod faults;
+mod hooks;
 #[cfg(unix)]
 mod hosts;
 mod interrupts;
+mod levels;
 #[cfg(unix)]
 mod limits;
 #[cfg(unix)]

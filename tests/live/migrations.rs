@@ -89,9 +89,9 @@ fn a_dataset_follows_names_and_not_the_triggers_that_a_rename_takes_along() {
 #[test]
 fn our_own_tables_and_triggers_may_be_lost() {
     for loss in [
-        "DROP TABLE lnn_log",
-        "DELETE FROM lnn_log",
-        "DROP TRIGGER lnn_log_trim",
+        "DROP TABLE lnn_log_1",
+        "DELETE FROM lnn_log_1",
+        "DROP TRIGGER lnn_log_1_trim",
         "DROP TRIGGER lnn_1_after_delete",
         "DROP TABLE lnn_schema",
     ] {

@@ -1,16 +1,21 @@
-//! Random writes, transactions and migrations on several connections, with each answer compared with
-//! the oracle on that connection's own SELECT.
+//! Random writes, transactions, migrations, triggers, authorizers, pragmas and changesets on several
+//! connections, with each answer compared with the oracle on that connection's own SELECT.
 
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use rusqlite::{ErrorCode, params};
 
+use crate::hooks::{self, Hidden};
 use crate::support::{AnyId, Db, Folder};
 use crate::worker::Worker;
 
 const STEPS_PER_DATABASE: usize = 1000;
-const COLUMNS: &str = "u, hour DEFAULT 0, open DEFAULT 1, x, y, p";
+const COLUMNS: &str = "u, hour DEFAULT 0, open DEFAULT 1, kind DEFAULT 'Dock', x, y, p";
+/// A step for a user's trigger, which fails if the dataset is not the table as it then is.
+const COMPARE: &str = "SELECT RAISE(ABORT, 'stale') WHERE
+    (SELECT count(*) || '/' || total(probability) || '/' || total(round(distance * distance)) FROM lnn_nearest('s', 0, 0)) <>
+    (SELECT count(*) || '/' || total(p) || '/' || total(x * x + y * y) FROM s WHERE p + x + y NOT NULL)";
 
 /// Each table's key column, its constraints, and what its datasets take as the id.
 const TABLES: [(&str, &str, &str); 6] = [
@@ -22,11 +27,32 @@ const TABLES: [(&str, &str, &str); 6] = [
     ("id", ", UNIQUE(u))", "rowid"),
 ];
 
+static HIDDEN: [Hidden; 9] = [
+    Hidden::Column("s", "x"),
+    Hidden::Column("s", "hour"),
+    Hidden::Column("s", "kind"),
+    Hidden::Column("lnn_log_1", "token"),
+    Hidden::Column("lnn_log_2", "part"),
+    Hidden::Pragma("index_list"),
+    Hidden::Pragma("index_xinfo"),
+    Hidden::Pragma("schema_version"),
+    Hidden::Function("like"),
+];
+const PRAGMAS: [&str; 5] = [
+    "case_sensitive_like",
+    "recursive_triggers",
+    "reverse_unordered_selects",
+    "automatic_index",
+    "trusted_schema",
+];
+
 struct Model {
     rng: Rng,
     folder: Folder,
     /// The last has never loaded the extension.
     connections: Vec<Db>,
+    /// What each connection's authorizer hides.
+    hidden: [Option<&'static Hidden>; 4],
     table: String,
     id: &'static str,
     history: Vec<String>,
@@ -47,6 +73,7 @@ impl Model {
             rng,
             folder,
             connections: vec![],
+            hidden: [None; 4],
             table,
             id,
             history: vec![],
@@ -61,7 +88,7 @@ impl Model {
     fn create(&self) -> String {
         let id = self.id;
         format!(
-            "SELECT lnn_create('s', 'id={id}'), lnn_create('s', 'name=hourly', 'id={id}', 'partition=hour', 'where=open', 'p=p / 2.0', 'x=x')"
+            "SELECT lnn_create('s', 'id={id}'), lnn_create('s', 'name=hourly', 'id={id}', 'partition=hour', 'where=open AND kind LIKE ''dock''', 'p=p / 2', 'x=x')"
         )
     }
 
@@ -122,16 +149,22 @@ impl Model {
         let event = self.pick(&["INSERT", "UPDATE", "DELETE"]);
         let row = if event == "DELETE" { "OLD" } else { "NEW" };
         let (when, temp) = (self.pick(&["AFTER", "AFTER", "BEFORE"]), self.pick(&["", "TEMP"]));
-        let action = self.pick(&[
+        let steps = [
             "SELECT RAISE(IGNORE)",
             "SELECT RAISE(FAIL, 'no')",
             "UPDATE s SET p = 0.5 WHERE u = 7",
-        ]);
+            "UPDATE s SET p = 0.25 WHERE x = 2",
+            "DELETE FROM s WHERE x = 4 AND y > 6",
+            COMPARE,
+            COMPARE,
+        ];
+        let action =
+            (0..self.rng.u32(1..4)).map(|_| self.pick(&steps)).collect::<Vec<_>>().join("; ");
         let (unique, ours) =
             (self.pick(&["(x, y)", "(u) WHERE open", "(u + 1)"]), self.pick(&["before", "after"]));
-        match self.rng.u32(0..14) {
-            0..3 => format!("CREATE {temp} TRIGGER own_{event} {when} {event} ON s WHEN {row}.x % 2 BEGIN {action}; END"),
-            3 => format!("DROP TRIGGER IF EXISTS own_{event}"),
+        match self.rng.u32(0..17) {
+            0..3 | 14.. => format!("CREATE {temp} TRIGGER own_{event}_{when} {when} {event} ON s WHEN {row}.x % 2 BEGIN {action}; END"),
+            3 => format!("DROP TRIGGER IF EXISTS own_{event}_{when}"),
             4 => format!("DELETE FROM s WHERE x < 9; CREATE UNIQUE INDEX IF NOT EXISTS extra ON s{unique}"),
             5 => "DROP INDEX IF EXISTS extra".into(),
             6 => format!("DROP TRIGGER IF EXISTS lnn_{}_{ours}_{event}", self.rng.u32(1..3)),
@@ -143,7 +176,7 @@ impl Model {
             8 => "SAVEPOINT swap; ALTER TABLE s RENAME x TO t; ALTER TABLE s RENAME y TO x; ALTER TABLE s RENAME t TO y; RELEASE swap".into(),
             9 => "VACUUM".into(),
             10 => self.create(),
-            _ => "SELECT lnn_rebuild('s'), lnn_rebuild('hourly')".into(),
+            11..14 => "SELECT lnn_rebuild('s'), lnn_rebuild('hourly')".into(),
         }
     }
 
@@ -169,11 +202,20 @@ impl Model {
             }
             300..315 => {
                 self.history.push(format!("{place}: reopen"));
+                self.hidden[place] = None;
                 self.connections[place] = Db::plain(":memory:");
                 return self.connections[place] = self.connect(place);
             }
             315 => return self.ask_new_process(),
-            316..400 => {
+            316..319 => {
+                let hidden = self.pick(&HIDDEN.each_ref());
+                self.history.push(format!("{place}: hide {hidden:?}"));
+                hooks::hide(&self.connections[place], hidden);
+                return self.hidden[place] = Some(hidden);
+            }
+            319..330 => format!("PRAGMA {} = {}", self.pick(&PRAGMAS), self.rng.u32(0..2)),
+            330..340 => return self.replicate(writer.unwrap_or(place), place),
+            340..400 => {
                 self.pick(&["COMMIT", "COMMIT", "ROLLBACK", "BEGIN; SELECT count(*) FROM s"]).into()
             }
             turn => {
@@ -202,8 +244,20 @@ impl Model {
         }
         let code = outcome.as_ref().err().and_then(rusqlite::Error::sqlite_error_code);
         assert_ne!(code, Some(ErrorCode::InternalMalfunction), "{sql}");
+        assert!(
+            !outcome.as_ref().is_err_and(|error| error.to_string() == "stale"),
+            "{place}: {sql}"
+        );
         self.history
             .push(format!("{place}: {sql} -> {:?}", outcome.map_err(|error| error.to_string())));
+    }
+
+    /// Records a write on one connection, and undoes it on another by the inverse changeset.
+    fn replicate(&mut self, from: usize, to: usize) {
+        let write = self.write();
+        self.history.push(format!("{from}: {write}, undone by {to}"));
+        let changes = hooks::record(&self.connections[from], |db| drop(db.try_rows(&write)));
+        hooks::apply(&self.connections[to], &changes, true);
     }
 
     fn query(&mut self, place: usize) {
@@ -214,14 +268,17 @@ impl Model {
         );
         let (db, id) = (&self.connections[place], self.id);
         let (name, point, arguments, sites) = match self.rng.bool() {
-            true => {
-                ("s", vec![x, y], format!("{x}, {y}"), "0, p + 0.0, x, y FROM s WHERE p NOT NULL")
-            }
+            true => (
+                "s",
+                vec![x, y],
+                format!("{x}, {y}"),
+                "0, p + 0.0, x, y FROM s WHERE p + x + y NOT NULL",
+            ),
             false => (
                 "hourly",
                 vec![x],
                 format!("{hour}, {x}"),
-                "hour, p / 2.0, x FROM s WHERE p NOT NULL AND open",
+                "hour, p / 2.0, x FROM s WHERE p + x + hour NOT NULL AND open AND kind NOT NULL",
             ),
         };
         self.history.push(format!("{place}: query {name} at {arguments}"));
@@ -236,6 +293,19 @@ impl Model {
             .is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
         {
             return;
+        }
+        if let Some(Hidden::Column(table, column)) = self.hidden[place] {
+            let needed = if name == "s" {
+                [id, "x", "y", "p"].to_vec()
+            } else {
+                [id, "x", "p", "hour", "kind"].to_vec()
+            };
+            let is_refused =
+                best.as_ref().is_err_and(|error| error.to_string().contains("authorizer hides"));
+            assert!(is_refused || !(*table == "s" && needed.contains(column)), "{best:?}");
+            if is_refused {
+                return;
+            }
         }
         let identities = db.rows(&format!(
             "SELECT quote({id}) || '/' || {partition} FROM (SELECT {id}, hour, {rest})"
@@ -290,5 +360,5 @@ fn every_answer_matches_the_connections_own_select() {
     println!(
         "{steps} steps: {answered} answers checked, {refused} queries refused for a repeated id"
     );
-    assert!(answered > steps / 5);
+    assert!(answered > steps / 6);
 }

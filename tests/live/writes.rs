@@ -187,6 +187,36 @@ fn a_query_inside_a_trigger_sees_the_table_as_it_then_is() {
 }
 
 #[test]
+fn a_query_in_the_midst_of_a_write_leaves_no_ghost() {
+    let nested = "UPDATE s SET p = 0.6 WHERE id = 'C'; SELECT lnn('s', 0)";
+    for (event, write) in [
+        ("UPDATE OF id", "UPDATE s SET id = 'Z' WHERE id = 'A'"),
+        ("UPDATE OF u", "UPDATE OR REPLACE s SET u = 2 WHERE id = 'A'"),
+        ("INSERT", "REPLACE INTO s VALUES ('Z', 1, 9, 1)"),
+        ("DELETE", "DELETE FROM s WHERE id = 'A'"),
+    ] {
+        // One that is older than ours runs after ours, and a newer one can stop ours.
+        let table = format!(
+            "CREATE TABLE s(id TEXT PRIMARY KEY, u UNIQUE, x, p);
+             CREATE TRIGGER early BEFORE {event} ON s WHEN (SELECT count(*) FROM s) = 3 BEGIN {nested}; END"
+        );
+        is_seen(&table, write);
+        let stop =
+            format!("CREATE TRIGGER late AFTER {event} ON s BEGIN SELECT RAISE(IGNORE); END");
+        is_seen(&table, &format!("{stop}; SELECT lnn('s', 0); {write}"));
+    }
+    // REPLACE deletes in the midst of an insert, and a foreign key passes that on.
+    is_seen(
+        &format!(
+            "CREATE TABLE s(id TEXT PRIMARY KEY, u UNIQUE, x UNIQUE, p);
+             CREATE TABLE child(id REFERENCES s ON DELETE CASCADE);
+             CREATE TRIGGER orphan AFTER DELETE ON child BEGIN {nested}; END"
+        ),
+        "INSERT INTO child VALUES ('A'), ('B'); REPLACE INTO s VALUES ('Z', 1, 2, 1)",
+    );
+}
+
+#[test]
 fn a_write_that_bypasses_the_triggers_is_found_by_check_and_mended_by_rebuild() {
     let folder = Folder::with(F);
     let (db, bypass, mut other) =

@@ -7,7 +7,7 @@ use crate::support::{Db, Folder};
 const CHARGERS: &str = "CREATE TABLE c(id INTEGER PRIMARY KEY, x, uptime, public, seen, \"odd name\");
     INSERT INTO c VALUES (1, 1, 40, 1, '2024-01-01', 0.1), (2, 2, 50, 0, '2024-01-02', 0.2), (3, 3, 90, 1, NULL, 0.3);";
 
-const FORBIDDEN: [&str; 19] = [
+const FORBIDDEN: [&str; 24] = [
     "(SELECT 1)",
     "x IN (SELECT x FROM c)",
     "x IN c",
@@ -23,6 +23,11 @@ const FORBIDDEN: [&str; 19] = [
     "current_date > ''",
     "CASE WHEN x > 0 THEN julianday( 'NOW' ) > 0 END",
     "CASE WHEN x > 0 THEN strftime('%s') > 0 END",
+    "public AND julianday(coalesce(seen, 'now')) > 2460000",
+    "unixepoch('subsec') > 0",
+    "iif(x, date(), 0)",
+    "date(seen, 'localtime') > ''",
+    "date(seen, iif(x, 'utc', '+1 day')) > ''",
     "1), (1",
     "1) FROM c UNION SELECT (1",
     "1; DROP TABLE c",
@@ -125,4 +130,149 @@ fn a_damaged_catalogue_row_is_an_error_and_can_be_dropped() {
         folder.open().refuses("SELECT lnn('c', 0)", &["cannot be read", "lnn_drop('c')"]);
         folder.open().gives("SELECT lnn_drop('c'); SELECT lnn_create('c', 'p=1')", "3");
     }
+}
+
+/// The ids that `filter` selects from `values`, which must not depend on the column's type or on
+/// whether SQLite or the private database decides.
+#[track_caller]
+fn selects(values: &str, filter: &str, expected: &str) {
+    for declared in ["TEXT", "", "INTEGER"] {
+        for filter in [filter.to_owned(), format!("({filter}) AND sign(1) OR 0")] {
+            let db = Db::with(&format!(
+                "CREATE TABLE t(id INTEGER PRIMARY KEY, v {declared}, w {declared} DEFAULT '20'); INSERT INTO t(v) VALUES {values}"
+            ));
+            db.query_row("SELECT lnn_create('t', 'x=id', 'p=1', 'where=' || ?)", [&filter], |_| {
+                Ok(())
+            })
+            .unwrap();
+            assert_eq!(
+                db.rows("SELECT id FROM lnn_nearest('t', 0)"),
+                expected,
+                "{filter} over {declared}"
+            );
+        }
+    }
+}
+
+#[test]
+fn numbers_stored_as_text_compare_as_numbers() {
+    let values = "('7'), ('150'), (' 50.0'), ('NA'), (''), (NULL)";
+    for (filter, expected) in [
+        ("v >= 50", "2 3"),
+        ("50 <= (v)", "2 3"),
+        ("v >= '50'", "2 3"),
+        ("v > w", "2 3"),
+        ("v <> w", "1 2 3"),
+        ("v BETWEEN 8 AND 100", "3"),
+        ("v NOT BETWEEN w AND 100", "1 2"),
+        ("v = 50", "3"),
+        ("v IN (7, 50)", "1 3"),
+        ("v NOT IN (7, w)", "2 3"),
+        ("max(v, w) = 20", "1"),
+        ("min(v, 50) = 50", "2 3"),
+        ("coalesce(v, 0) < 10", "1 4 5 6"),
+        ("nullif(v, 7) IS NOT NULL", "2 3"),
+        ("CASE v WHEN 50 THEN 1 ELSE iif(v < 10, 1, 0) END", "1 3"),
+        ("(w, v) > (20, 7)", "2 3"),
+        ("(w, v) = (20, 50)", "3"),
+        ("v IS NULL", "4 5 6"),
+        ("v IS NOT w", "1 2 3 4 5 6"),
+        ("CAST(v AS INTEGER) < 10", "1"),
+        ("substr(v, 1, 2) > 9", "2"),
+        ("v / w > 0.3 AND v / w < 3", "1 3"),
+        ("CAST(v / w AS INTEGER) = 2", "3"),
+        ("-v / 2 = -3.5", "1"),
+    ] {
+        let values = if filter.starts_with("substr") { "('7'), ('150'), ('NA')" } else { values };
+        selects(values, filter, expected);
+    }
+}
+
+#[test]
+fn text_still_compares_as_text() {
+    let values = "('NA'), ('na'), ('2019-12-31'), ('2020-06-01'), ('')";
+    for (filter, expected) in [
+        ("v = 'NA'", "1"),
+        ("v = 'NA' COLLATE NOCASE", "1 2"),
+        ("v IN ('NA', 'x')", "1"),
+        ("v <> ''", "1 2 3 4"),
+        ("v LIKE 'n_'", "1 2"),
+        ("v NOT LIKE '%!-06%' ESCAPE '!'", "1 2 3 5"),
+        ("upper(v) || '!' = 'NA!'", "1 2"),
+        ("v >= '2020-01-01'", "4"),
+        ("strftime('%Y', v) < 2020", "3"),
+    ] {
+        selects(values, filter, expected);
+    }
+    let db = Db::with(
+        "CREATE TABLE t(id, zip TEXT, kind TEXT COLLATE NOCASE); INSERT INTO t VALUES (1, '01234', 'A'), (2, '1234', 'b');
+         SELECT lnn_create('t', 'x=id', 'p=1', 'where=zip = ''01234'' OR length(zip) = 0 OR kind > ''B''')",
+    );
+    db.gives("SELECT id FROM lnn_nearest('t', 0)", "1");
+}
+
+#[test]
+fn true_and_false_are_booleans() {
+    let values = "('true'), ('FALSE'), (1), (0), ('NA')";
+    for (filter, expected) in [
+        ("v", "1 3"),
+        ("NOT v", "2 4"),
+        ("v = true", "1 3"),
+        ("v IS NOT TRUE", "2 4 5"),
+        ("v IS FALSE", "2 4"),
+    ] {
+        selects(values, filter, expected);
+    }
+    let db = Db::with(
+        "CREATE TABLE t(id, x, p); SELECT lnn_create('t'); INSERT INTO t VALUES (1, 1, 'False'), (2, 2, 'TRUE')",
+    );
+    db.gives("SELECT probability FROM lnn_nearest('t', 0)", "0.0 1.0");
+}
+
+#[test]
+fn a_division_is_a_ratio_in_queries_and_in_triggers() {
+    for declared in ["INTEGER", "TEXT"] {
+        let db = Db::with(&format!(
+            "CREATE TABLE d(id TEXT PRIMARY KEY, x, bikes {declared}, docks {declared});
+             INSERT INTO d VALUES ('near', 1, 19, 20), ('far', 2, 20, 20), ('unknown', 0, 'NA', 20), ('closed', 0, 0, 0);
+             SELECT lnn_create('d', 'p=bikes/docks'), lnn_create('d', 'name=percent', 'p=bikes/100')"
+        ));
+        db.gives("SELECT id, likeliness FROM lnn('d', 0) WHERE k = 1", "near|0.95");
+        db.gives(
+            "SELECT lnn_likeliness('percent', 'near', 0), skipped FROM lnn_info WHERE name = 'd'",
+            "0.19|2",
+        );
+        db.refuses(
+            "UPDATE d SET bikes = 21",
+            &["bikes/docks must be a probability from 0 to 1;", "to find the row"],
+        );
+        db.gives("UPDATE d SET bikes = 'n/a' WHERE id = 'near'; SELECT lnn('d', 0)", "far");
+    }
+}
+
+#[test]
+fn what_an_expression_cannot_use_is_named_with_its_row() {
+    for (option, value, parts) in [
+        ("where=v >= 50", "22 kW", &["v = '22 kW'", "expected a number"][..]),
+        ("p=v / 100", "1,5", &["v = '1,5'", "CAST"]),
+        ("where=NOT v", "yes", &["v = 'yes'", "true or false"]),
+        ("where=julianday(v) > 0", "NOW", &["v = 'NOW'", "clock"]),
+        ("where=date(''2020-01-01'', v) > ''''", "localtime", &["time zone"]),
+        ("where=v ->> ''$.a'' = 1", "{", &["malformed JSON"]),
+    ] {
+        let db = Db::with(&format!(
+            "CREATE TABLE t(id, x, p, v); INSERT INTO t VALUES (1, NULL, 1, '{value}'); SELECT lnn_create('t', '{option}');
+             INSERT INTO t VALUES ('bad', 1, 1, '{value}')"
+        ));
+        db.refuses("SELECT lnn('t', 0)", &[&["row 2 of t (id 'bad')"], parts].concat());
+    }
+}
+
+#[test]
+fn a_long_expression_works_and_a_deep_one_is_refused_quickly() {
+    let db = Db::with(CHARGERS);
+    let long: Vec<String> = (2..900).map(|x| format!("x = {x}")).collect();
+    db.gives(&format!("SELECT lnn_create('c', 'p=1', 'where={}')", long.join(" OR ")), "2");
+    let deep = (0..25).fold("x".to_owned(), |inner, _| format!("nullif({inner}, 0)"));
+    db.refuses(&format!("SELECT lnn_create('c', 'name=d', 'p={deep}')"), &["is refused"]);
 }

@@ -9,7 +9,7 @@ use super::values::Kind;
 use crate::cli::input::{Input, Rows, same};
 use crate::cli::report::Progress;
 use crate::dataset::quote;
-use crate::store::catalogue::find_table;
+use crate::store::lookup::find_table;
 use crate::store::value::Affinity;
 
 /// A site file on its way into a table.
@@ -64,7 +64,7 @@ impl Transfer<'_> {
     pub fn check_fit(&self) -> Result<()> {
         let table = find_table(self.connection, self.table)?;
         for (column, name) in self.input.columns.iter().enumerate() {
-            let keeps_text = table.comparison(self.connection, name)?.affinity != Affinity::Numeric;
+            let keeps_text = table.comparison(name)?.affinity != Affinity::Numeric;
             if let Some(row) = self.columns.first_numeric_label(column).filter(|_| !keeps_text) {
                 bail!(
                     "{}: {} would not stay as typed in the table's numeric column",

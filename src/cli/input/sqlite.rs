@@ -12,7 +12,7 @@ use super::reader::Contents;
 use super::request::Request;
 use super::rows::{Cell, Rows};
 use crate::cli::database;
-use crate::store::{geometry, names::quote, table::Table};
+use crate::store::{geometry, names::quote};
 
 pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     let connection = database::open_to_read(path)?;
@@ -26,7 +26,7 @@ pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     let mut names: Vec<String> = layers.iter().map(|layer| layer.table.clone()).collect();
     names.dedup();
     if request.layer.is_some() || names.is_empty() {
-        names = Table::names(&connection, "main")?;
+        names = crate::store::lookup::table_names(&connection, "main")?;
     }
     if request.layer.is_some() {
         names.extend(strings("SELECT name FROM sqlite_schema WHERE type = 'view'", &[])?);

@@ -11,7 +11,7 @@ use super::rows::Layout;
 use crate::Id;
 use crate::cli::{input::same, source::Chosen};
 use crate::dataset::{Coordinates, quote};
-use crate::store::catalogue::find_table;
+use crate::store::lookup::find_table;
 use crate::store::value;
 
 /// Up to this many sites are looked up by id, rather than read with all the others.

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
+use crate::OwnedId;
 use crate::cli::output::{rows::text, site_columns};
 use crate::cli::{input::same, report::count, source::Chosen};
 use crate::dataset::{self, Coordinates, quote};
-use crate::store::value::{self, OwnedId};
+use crate::store::value;
 
 pub struct Scene<'a> {
     pub chosen: &'a Chosen,

@@ -1,0 +1,197 @@
+//! A dataset's index in the cache: what it is labelled with, and when it is written.
+
+use std::time::Duration;
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::Result;
+use super::freshness::Stamp;
+use super::partitions::Partitions;
+use super::snapshot::Snapshot;
+use crate::cache::{self, Cache, Miss};
+use crate::index::support::codec;
+use crate::index::{Index, Interrupt, Space};
+use crate::store::catalogue::Entry;
+use crate::store::host::{Database, until_interrupted};
+use crate::store::reader::Reader;
+
+/// What the cache knows about the index that it holds.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    #[serde(deserialize_with = "codec::borrowed_text")]
+    meaning: String,
+    /// A state of the table that had these sites.
+    pub stamp: Option<Stamp>,
+    pub fingerprint: u128,
+    pub sites: usize,
+    skipped: usize,
+}
+
+pub type Manifest = cache::Manifest<Label>;
+
+/// Why there is no index to load.
+#[derive(Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error("the database is in memory, temporary or has been moved")]
+    NoFile,
+    #[error("{0}, so nothing of it is kept on disk")]
+    Encrypted(String),
+    #[error("the cache is for other options; lnn_rebuild replaces it")]
+    OtherOptions,
+    #[error(transparent)]
+    Cache(#[from] Miss),
+}
+
+pub struct StoredIndex {
+    meaning: String,
+    space: Space,
+    /// `None` without a file, and within that if the cache is turned off.
+    cache: Option<Option<Cache>>,
+    encryption: Option<String>,
+    /// Why the cache could not be written, the last time that we tried.
+    pub failure: Option<String>,
+}
+
+impl StoredIndex {
+    pub fn new(db: &Connection, entry: &Entry, reader: &Reader) -> Self {
+        let cache = locate(db, &entry.schema, &entry.name);
+        let encryption =
+            cache.as_ref().and_then(|_| Database::new(db, &entry.schema).sign_of_encryption());
+        Self { meaning: reader.meaning(), space: reader.space, cache, encryption, failure: None }
+    }
+
+    /// Deletes the cache of the dataset `name`.
+    pub fn remove(db: &Connection, schema: &str, name: &str) {
+        locate(db, schema, name).flatten().iter().for_each(Cache::remove);
+    }
+
+    pub fn cache(&self) -> Result<&Cache, Unavailable> {
+        match (&self.cache, &self.encryption) {
+            (None, _) => Err(Unavailable::NoFile),
+            (_, Some(sign)) => Err(Unavailable::Encrypted(sign.clone())),
+            (Some(cache), _) => Ok(cache.as_ref().ok_or(Miss::Off)?),
+        }
+    }
+
+    pub fn manifest(&self) -> Result<Manifest, Unavailable> {
+        let manifest: Manifest = self.cache()?.manifest()?;
+        if manifest.label.meaning == self.meaning {
+            Ok(manifest)
+        } else {
+            Err(Unavailable::OtherOptions)
+        }
+    }
+
+    /// The index that `manifest` describes, or why there is none. Only an interrupt is an error.
+    pub fn load(
+        &self,
+        db: &Connection,
+        manifest: &Manifest,
+    ) -> Result<Result<Snapshot, Unavailable>> {
+        let Label { stamp, fingerprint, skipped, .. } = manifest.label;
+        let load = |interrupted: Interrupt| {
+            let other_sites =
+                || Miss::Damaged("it holds other sites than its manifest says".into());
+            let mut partitions = Partitions::new(self.space).map_err(|_| other_sites())?;
+            let mut stored = self.cache()?.open(manifest, interrupted)?;
+            for part in stored.parts()? {
+                let index: Index = stored.get(&part)?;
+                if index.space() != self.space {
+                    return Err(other_sites().into());
+                }
+                partitions.set(&part.key, index);
+            }
+            match partitions.fingerprint() == fingerprint {
+                true => Ok(Snapshot { stamp, ..Snapshot::new(partitions, skipped) }),
+                false => Err(other_sites().into()),
+            }
+        };
+        until_interrupted(db, load)
+    }
+
+    /// Stores a rebuilt `snapshot`, after waiting for any other writer.
+    pub fn store(&mut self, db: &Connection, snapshot: &Snapshot) -> Result<()> {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        if self.encryption.is_some() {
+            // It may date from before the database was encrypted.
+            self.cache.iter().flatten().for_each(Cache::remove);
+        }
+        let patience = PATIENCE + Duration::from_micros(snapshot.partitions.sites() as u64);
+        let store = |stop: Interrupt| {
+            Ok::<_, Unavailable>(self.publish(
+                &self.cache()?.writer(patience, stop)?,
+                snapshot,
+                stop,
+            )?)
+        };
+        self.failure = until_interrupted(db, store)?.err().map(|why| why.to_string());
+        Ok(())
+    }
+
+    /// Stores what a query had to build, unless another process has stored something since `seen`.
+    pub fn offer(
+        &mut self,
+        db: &Connection,
+        snapshot: &Snapshot,
+        seen: Option<&Manifest>,
+    ) -> Result<()> {
+        let offer = |stop: Interrupt| {
+            self.if_unchanged(seen, |writer| self.publish(writer, snapshot, stop))
+        };
+        self.failure = until_interrupted(db, offer)?.err().map(|why| why.to_string());
+        Ok(())
+    }
+
+    /// Notes that a scan has found the stored sites in `scanned`, or found them right after a patch from
+    /// the stamp `patched_from`. That spares the next process the scan.
+    pub fn confirm(&self, seen: &Manifest, scanned: &Snapshot, patched_from: Option<Stamp>) {
+        let Some(stamp) = scanned.stamp.filter(Stamp::is_shared) else { return };
+        let mut manifest = seen.clone();
+        let label = &mut manifest.label;
+        if label.fingerprint == scanned.partitions.fingerprint() {
+            (label.stamp, label.skipped) = (Some(stamp), scanned.skipped.unwrap_or(label.skipped));
+        } else if let Some(Stamp { version, .. }) = patched_from {
+            label.stamp = Some(Stamp { version, ..stamp });
+        }
+        if manifest != *seen {
+            let _ = self.if_unchanged(Some(seen), |writer| writer.relabel(&manifest));
+        }
+    }
+
+    fn if_unchanged(
+        &self,
+        seen: Option<&Manifest>,
+        change: impl FnOnce(&cache::Writer) -> Result<(), Miss>,
+    ) -> Result<(), Unavailable> {
+        let writer = self.cache()?.writer(Duration::ZERO, &|| false)?;
+        if self.manifest().ok().as_ref() == seen {
+            change(&writer)?;
+        }
+        Ok(())
+    }
+
+    fn publish(
+        &self,
+        writer: &cache::Writer,
+        snapshot: &Snapshot,
+        interrupted: Interrupt,
+    ) -> Result<(), Miss> {
+        let Snapshot { partitions, stamp, skipped, .. } = snapshot;
+        let label = Label {
+            meaning: self.meaning.clone(),
+            stamp: stamp.filter(Stamp::is_shared),
+            fingerprint: partitions.fingerprint(),
+            sites: partitions.sites(),
+            skipped: skipped.unwrap_or_default(),
+        };
+        writer.publish(label, interrupted, |values| {
+            partitions.iter().try_for_each(|(key, index)| values.put(key, index))
+        })
+    }
+}
+
+fn locate(db: &Connection, schema: &str, name: &str) -> Option<Option<Cache>> {
+    let path = Database::new(db, schema).path()?;
+    Some(Cache::locate(&path, &path.metadata().ok()?, name))
+}
