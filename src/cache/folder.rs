@@ -38,7 +38,7 @@ pub struct SledFolder {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct SledFile {
     is_blob: bool,
-    #[serde(deserialize_with = "codec::borrowed_text")]
+    #[serde(with = "codec::text")]
     name: String,
     length: u64,
     /// `None` for a blob of a whole chunk, which is checked if and when it is read.

@@ -38,7 +38,7 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// What is stored, under a label of the caller's.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Manifest<L> {
-    #[serde(deserialize_with = "codec::borrowed_text")]
+    #[serde(with = "codec::text")]
     release: String,
     pub label: L,
     version: SledFolder,
@@ -91,7 +91,7 @@ impl Cache {
         let bytes = fs::read(&path).map_err(Miss::at(&path))?;
         match codec::decode::<Manifest<L>>(&bytes) {
             Ok(manifest) if manifest.release == RELEASE => Ok(manifest),
-            Err(_) => Err(Miss::Damaged(MANIFEST.into())),
+            Err(_) if !codec::is_other_format(&bytes) => Err(Miss::Damaged(MANIFEST.into())),
             _ => Err(Miss::OtherRelease),
         }
     }

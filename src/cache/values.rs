@@ -78,10 +78,7 @@ struct ChunkWriter<'a> {
 
 impl ChunkWriter<'_> {
     fn encode(&mut self, value: &impl Serialize) -> Result<(), Miss> {
-        let bytes = codec::encode(value)?;
-        let written =
-            self.write_all(&bytes.len().to_le_bytes()).and_then(|()| self.write_all(&bytes));
-        written.map_err(|_| self.miss.take().unwrap_or(Miss::Empty))
+        codec::write(value, self).map_err(|error| self.miss.take().unwrap_or(error.into()))
     }
 
     fn send(&mut self) -> Result<(), Miss> {
@@ -163,11 +160,7 @@ impl ChunkReader<'_> {
             self.turn_to(number)?;
         }
         self.offset = offset;
-        let mut length = 0usize.to_le_bytes();
-        self.read_exact(&mut length).map_err(|_| self.miss.take().unwrap_or(Miss::Empty))?;
-        let mut bytes = memory::zeroed(usize::from_le_bytes(length))?;
-        self.read_exact(&mut bytes).map_err(|_| self.miss.take().unwrap_or(Miss::Empty))?;
-        Ok(codec::decode(&bytes)?)
+        codec::read(self).map_err(|error| self.miss.take().unwrap_or(error.into()))
     }
 
     #[cold]

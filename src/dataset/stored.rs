@@ -19,7 +19,7 @@ use crate::store::reader::Reader;
 /// What the cache knows about the index that it holds.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Label {
-    #[serde(deserialize_with = "codec::borrowed_text")]
+    #[serde(with = "codec::text")]
     meaning: String,
     /// A state of the table that had these sites.
     pub stamp: Option<Stamp>,

@@ -16,7 +16,7 @@ use super::id::{Id, OwnedId};
 /// Strings end to end in one allocation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Texts {
-    #[serde(deserialize_with = "codec::borrowed_text")]
+    #[serde(with = "codec::text")]
     joined: String,
     #[serde(with = "codec::block")]
     ends: Vec<usize>,

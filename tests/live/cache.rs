@@ -28,6 +28,32 @@ fn a_second_process_answers_without_building() {
 }
 
 #[test]
+fn partitions_of_any_size_come_back_from_the_cache() {
+    // Thousands share a chunk, and one spans several.
+    let folder = Folder::with(&format!(
+        "{} CREATE TABLE t AS SELECT 'site ' || id AS id, max(id, 20000) AS kind, x, y, p FROM s;
+         SELECT lnn_create('t', 'partition=kind')",
+        scattered(25_000)
+    ));
+    let query = "SELECT lnn('t', 20000, 0.5, 0.5), sum(lnn('t', kind, 0, 0) = id), (SELECT cells FROM lnn_info) FROM t";
+    let mut worker = Worker::on(&folder.database());
+    worker.gives(query, &folder.open().rows(query));
+    worker.gives("SELECT cached, lnn_check('t') FROM lnn_info", "1|ok");
+}
+
+#[test]
+fn a_cache_of_another_format_is_replaced_and_is_no_damage() {
+    let folder = Folder::with(F);
+    let manifest =
+        tree(&folder.cache()).into_iter().find(|path| path.ends_with("manifest")).unwrap();
+    fs::write(manifest, "lnn-idx1 and what an earlier release put here").unwrap();
+    let mut worker = Worker::on(&folder.database());
+    worker
+        .gives("SELECT cache_note LIKE '%another release%', lnn_check('s') FROM lnn_info", "1|ok");
+    Worker::on(&folder.database()).gives(STATE, "A|1|0");
+}
+
+#[test]
 fn a_cache_copied_with_its_database_loads() {
     let (folder, copy) = (Folder::with(F), Folder::with(""));
     copy_folder(folder.0.path(), copy.0.path());
