@@ -17,7 +17,7 @@ use super::access::Access;
 use super::limits::LARGEST_FILE;
 use super::miss::Miss;
 use super::scratch::Scratch;
-use super::sled_thread::{Purpose, Request, SledThread};
+use super::sled_thread::{Purpose, SledThread};
 use super::values::{SMALLEST_CHUNK, ValueReader, ValueWriter};
 use crate::index::Interrupt;
 use crate::index::support::codec;
@@ -61,19 +61,10 @@ impl SledFolder {
         let mut this = Self { number, chunks: 0, files: vec![] };
         let folder = parent.join(this.name());
         access.create_folder(&folder).map_err(Miss::at(&folder))?;
-        let open = || SledThread::open(&folder, number, Purpose::Writing, interrupted);
-        let mut values = ValueWriter::new(open()?);
+        let mut values =
+            ValueWriter::new(SledThread::open(&folder, Purpose::Writing, interrupted)?, number);
         fill(&mut values)?;
         this.chunks = values.finish()?;
-        // Opening it again makes sled write a snapshot, which spares each reader a pass over the log.
-        if this.chunks > 1 {
-            let mut sled = open()?;
-            sled.send(Request::Flush);
-            // It fails harmlessly if sled has not yet let go of its lock.
-            if let Err(miss @ (Miss::Interrupted | Miss::Stalled)) = sled.reply() {
-                return Err(miss);
-            }
-        }
         this.files = list(&folder, access).map_err(Miss::at(&folder))?;
         Ok(this)
     }
@@ -91,8 +82,8 @@ impl SledFolder {
         let copy = scratch.path().join("sled");
         fs::create_dir_all(copy.join(BLOBS)).map_err(Miss::at(&copy))?;
         self.files.iter().try_for_each(|file| file.mirror(&folder, &copy))?;
-        let sled = SledThread::open(&copy, self.number, Purpose::Reading, interrupted)?;
-        Ok(ValueReader::new(sled, self.chunks, (scratch, lock)))
+        let sled = SledThread::open(&copy, Purpose::Reading, interrupted)?;
+        Ok(ValueReader::new(sled, self.number, self.chunks, (scratch, lock)))
     }
 }
 

@@ -3,13 +3,13 @@
 //! sled can panic, and can wait forever. There it takes no host with it: the caller only waits for
 //! replies, with a limit and with an ear for interrupts. The two threads also work side by side.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use sled::IVec;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::limits;
 use super::miss::Miss;
@@ -19,17 +19,19 @@ use crate::index::Interrupt;
 const SEGMENT: usize = 16 << 10;
 /// More than one request adds to the log.
 const LOG_ROOM: usize = 16 * SEGMENT;
-/// The bytes that follow a chunk's own.
-pub const CHECKSUM: usize = size_of::<u64>();
+/// Whatever its capacity, sled keeps each page that it has met until it is closed.
+const CHUNKS_PER_OPENING: usize = 96;
 
 /// sled has one pool of threads for the process, so one stall is taken to be for good.
 static HAS_STALLED: AtomicBool = AtomicBool::new(false);
 
 pub enum Request {
-    /// The reply is the chunk of this number, checked.
+    /// The reply is the chunk of this number; empty if there is none.
     Get(u32),
     Put(u32, Vec<u8>),
     Flush,
+    /// Makes sled write a snapshot, which spares each reader a pass over the log.
+    Reopen,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,16 +50,11 @@ pub struct SledThread<'a> {
 }
 
 impl<'a> SledThread<'a> {
-    /// Opens the database in `folder`. Its checksums hold only under the same `seed`.
-    pub fn open(
-        folder: &Path,
-        seed: u64,
-        purpose: Purpose,
-        interrupted: Interrupt<'a>,
-    ) -> Result<Self, Miss> {
+    /// Opens the database in `folder`.
+    pub fn open(folder: &Path, purpose: Purpose, interrupted: Interrupt<'a>) -> Result<Self, Miss> {
         check_process()?;
         let ((requests, inbox), (outbox, replies)) = (channel(), channel());
-        let server = Server { folder: folder.to_owned(), seed, purpose };
+        let server = Server { folder: folder.to_owned(), purpose };
         let serve = move || {
             if let Err(miss) = server.run(inbox, &outbox) {
                 let _ = outbox.send(Err(miss));
@@ -140,7 +137,6 @@ fn check_process() -> Result<(), Miss> {
 
 struct Server {
     folder: PathBuf,
-    seed: u64,
     purpose: Purpose,
 }
 
@@ -157,43 +153,57 @@ impl Server {
             .segment_size(SEGMENT)
             .cache_capacity(1 << 20)
             .flush_every_ms(None);
-        let db = config.open().map_err(|error| self.miss(error))?;
-        for request in inbox {
+        let mut db = config.open().map_err(|error| self.miss(error))?;
+        for (count, request) in (1..).zip(inbox) {
+            let reopens = matches!(request, Request::Reopen) || count % CHUNKS_PER_OPENING == 0;
+            let reply = self.answer(&db, request, reopens);
             // A failure is sent before the database closes, which may then take forever.
-            let reply = self.answer(&db, request);
-            let has_failed = reply.is_err();
-            if outbox.send(reply).is_err() || has_failed {
+            if reply.is_err() {
+                let _ = outbox.send(reply);
                 break;
             }
+            if reopens {
+                db = self.reopen(db, &config)?;
+            }
+            let _ = outbox.send(reply);
         }
         Ok(())
     }
 
-    fn answer(&self, db: &sled::Db, request: Request) -> Result<IVec, Miss> {
+    fn reopen(&self, db: sled::Db, config: &sled::Config) -> Result<sled::Db, Miss> {
+        const ATTEMPTS: usize = 1000;
+        drop(db);
+        // One of sled's threads may hold the folder's lock a moment longer.
+        let mut outcome = config.open();
+        for _ in 1..ATTEMPTS {
+            match &outcome {
+                Err(sled::Error::Io(error)) if error.kind() == ErrorKind::Other => {}
+                _ => break,
+            }
+            std::thread::sleep(Duration::from_millis(1));
+            outcome = config.open();
+        }
+        outcome.map_err(|error| self.miss(error))
+    }
+
+    fn answer(&self, db: &sled::Db, request: Request, must_flush: bool) -> Result<IVec, Miss> {
         let miss = |error| self.miss(error);
         // Each chunk has a tree of its own, since sled writes the values of a shared leaf over and over.
         let tree = |number: u32| db.open_tree(number.to_be_bytes()).map_err(miss);
-        let checksum = |number: u32, bytes: &[u8]| {
-            xxh3_64_with_seed(bytes, self.seed ^ u64::from(number)).to_le_bytes()
-        };
         match request {
             Request::Get(number) => {
-                let stored = tree(number)?.get([]).map_err(miss)?.unwrap_or_default();
-                return match stored.split_last_chunk::<CHECKSUM>() {
-                    Some((chunk, sum)) if *sum == checksum(number, chunk) => {
-                        Ok(stored.subslice(0, chunk.len()))
-                    }
-                    _ => Err(Miss::Damaged(format!("chunk {number} has changed"))),
-                };
+                return Ok(tree(number)?.get([]).map_err(miss)?.unwrap_or_default());
             }
-            Request::Put(number, mut chunk) => {
-                chunk.extend(checksum(number, &chunk));
+            Request::Put(number, chunk) => {
                 limits::check_disk(&self.folder, chunk.len() + LOG_ROOM)?;
                 tree(number)?.insert([], chunk).map_err(miss)?;
+                if !must_flush {
+                    return Ok(IVec::default());
+                }
             }
-            Request::Flush => drop(db.flush().map_err(miss)?),
+            Request::Flush | Request::Reopen => {}
         }
-        Ok(IVec::default())
+        db.flush().map(|_| IVec::default()).map_err(miss)
     }
 
     fn miss(&self, error: sled::Error) -> Miss {

@@ -7,11 +7,12 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sled::IVec;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::limits::LARGEST_FILE;
 use super::miss::Miss;
 use super::scratch::Scratch;
-use super::sled_thread::{CHECKSUM, Request, SledThread};
+use super::sled_thread::{Request, SledThread};
 use crate::index::support::{codec, memory};
 
 /// Chunks that fit the processor's cache load fastest.
@@ -19,12 +20,18 @@ pub const SMALLEST_CHUNK: usize = 256 << 10;
 /// The list of the parts is in the chunks from this number on.
 const LIST: u32 = 1 << 31;
 /// How many chunks sled may be behind a writer, or ahead of a reader.
-const IN_FLIGHT: usize = 4;
+const IN_FLIGHT: usize = 16;
+const CHECKSUM: usize = size_of::<u64>();
 
 /// Later chunks are longer, since sled's work grows with the square of their number.
 fn chunk_length(number: u32) -> usize {
     const DOUBLINGS: u32 = (LARGEST_FILE / 2 / SMALLEST_CHUNK).ilog2();
     SMALLEST_CHUNK << DOUBLINGS.min(number % LIST / 256)
+}
+
+/// What follows a chunk's bytes. `seed` is the version's, so no other chunk passes in its place.
+fn checksum(seed: u64, number: u32, chunk: &[u8]) -> [u8; CHECKSUM] {
+    xxh3_64_with_seed(chunk, seed ^ u64::from(number)).to_le_bytes()
 }
 
 /// A value's key, and where the value starts.
@@ -42,8 +49,11 @@ pub struct ValueWriter<'a> {
 }
 
 impl<'a> ValueWriter<'a> {
-    pub(super) fn new(sled: SledThread<'a>) -> Self {
-        Self { chunks: ChunkWriter { sled, number: 0, chunk: vec![], miss: None }, parts: vec![] }
+    pub(super) fn new(sled: SledThread<'a>, seed: u64) -> Self {
+        Self {
+            chunks: ChunkWriter { sled, seed, number: 0, chunk: vec![], miss: None },
+            parts: vec![],
+        }
     }
 
     pub fn put(&mut self, key: &[u8], value: &impl Serialize) -> Result<(), Miss> {
@@ -60,7 +70,7 @@ impl<'a> ValueWriter<'a> {
         let count = std::mem::replace(&mut chunks.number, LIST);
         chunks.encode(&parts)?;
         chunks.send()?;
-        chunks.sled.send(Request::Flush);
+        chunks.sled.send(if count > 1 { Request::Reopen } else { Request::Flush });
         while chunks.sled.pending() > 0 {
             chunks.sled.reply()?;
         }
@@ -70,6 +80,7 @@ impl<'a> ValueWriter<'a> {
 
 struct ChunkWriter<'a> {
     sled: SledThread<'a>,
+    seed: u64,
     number: u32,
     chunk: Vec<u8>,
     /// Why the last write failed.
@@ -82,6 +93,7 @@ impl ChunkWriter<'_> {
     }
 
     fn send(&mut self) -> Result<(), Miss> {
+        self.chunk.extend(checksum(self.seed, self.number, &self.chunk));
         self.sled.send(Request::Put(self.number, std::mem::take(&mut self.chunk)));
         self.number += 1;
         if self.sled.pending() > IN_FLIGHT {
@@ -120,9 +132,15 @@ pub struct ValueReader<'a> {
 }
 
 impl<'a> ValueReader<'a> {
-    pub(super) fn new(sled: SledThread<'a>, count: u32, files: (Scratch, Option<File>)) -> Self {
+    pub(super) fn new(
+        sled: SledThread<'a>,
+        seed: u64,
+        count: u32,
+        files: (Scratch, Option<File>),
+    ) -> Self {
         let chunks = ChunkReader {
             sled,
+            seed,
             count,
             number: None,
             chunk: IVec::default(),
@@ -145,6 +163,7 @@ impl<'a> ValueReader<'a> {
 
 struct ChunkReader<'a> {
     sled: SledThread<'a>,
+    seed: u64,
     count: u32,
     /// That of `chunk`. The pending requests are for those that follow it.
     number: Option<u32>,
@@ -174,7 +193,14 @@ impl ChunkReader<'_> {
         for next in number + self.sled.pending() as u32..end {
             self.sled.send(Request::Get(next));
         }
-        (self.chunk, self.number, self.offset) = (self.sled.reply()?, Some(number), 0);
+        let stored = self.sled.reply()?;
+        self.chunk = match stored.split_last_chunk() {
+            Some((chunk, sum)) if *sum == checksum(self.seed, number, chunk) => {
+                stored.subslice(0, chunk.len())
+            }
+            _ => return Err(Miss::Damaged(format!("chunk {number} has changed"))),
+        };
+        (self.number, self.offset) = (Some(number), 0);
         Ok(())
     }
 }

@@ -42,6 +42,17 @@ fn partitions_of_any_size_come_back_from_the_cache() {
 }
 
 #[test]
+fn an_index_streams_through_several_openings_of_sled() {
+    let folder = Folder::with(&format!(
+        "{} CREATE TABLE t AS SELECT printf('%.*c', 60000, 'x') || id AS id, x, y, p FROM s; SELECT lnn_create('t', 'id=id')",
+        scattered(900)
+    ));
+    assert!(bytes(&folder.cache()) > 50 << 20);
+    Worker::on(&folder.database())
+        .gives("SELECT cached, cells > 0, lnn_check('t') FROM lnn_info", "1|1|ok");
+}
+
+#[test]
 fn a_cache_of_another_format_is_replaced_and_is_no_damage() {
     let folder = Folder::with(F);
     let manifest =
