@@ -2,7 +2,7 @@
 
 use std::collections::TryReserveError;
 
-use super::space::{MAX_COORDINATE, MAX_DIMENSIONS};
+use super::limits::{MAX_COORDINATE, MAX_DIMENSIONS, MAX_SITES};
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -63,7 +63,7 @@ pub enum Error {
     #[error("the id {0} belongs to more than one site")]
     DuplicateId(String),
     /// More sites than an index can number.
-    #[error("an index holds at most 2147483647 sites")]
+    #[error("an index holds at most {MAX_SITES} sites")]
     TooManySites,
     /// An operation that this space does not have.
     #[error("{operation} needs {needs}, but the sites have {dimensions} dimension{}", if *dimensions == 1 { "" } else { "s" })]
@@ -112,13 +112,13 @@ fn percentage_hint(p: f64) -> &'static str {
 
 /// Refuses a negative or NaN parameter.
 #[inline]
-pub(super) fn check_not_negative(name: &'static str, found: f64) -> Result<()> {
+pub(crate) fn check_not_negative(name: &'static str, found: f64) -> Result<()> {
     if found >= 0.0 { Ok(()) } else { Err(Error::Parameter { name, expected: "0 or more", found }) }
 }
 
 /// Refuses a parameter that is no chance.
 #[inline]
-pub(super) fn check_chance(name: &'static str, found: f64) -> Result<()> {
+pub(crate) fn check_chance(name: &'static str, found: f64) -> Result<()> {
     match (0.0..=1.0).contains(&found) {
         true => Ok(()),
         false => Err(Error::Parameter { name, expected: "from 0 to 1", found }),
@@ -126,6 +126,6 @@ pub(super) fn check_chance(name: &'static str, found: f64) -> Result<()> {
 }
 
 /// Refuses decoded data that breaks an invariant.
-pub(super) fn ensure_intact(holds: bool, what: &str) -> Result<()> {
+pub(crate) fn ensure_intact(holds: bool, what: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Corrupt(format!("inconsistent {what}"))) }
 }

@@ -4,7 +4,8 @@
 //! projected from the centre. Over a box of a chart, each site has an affine function whose order
 //! among the sites is their order of distance: its squared distance, less a term common to all.
 
-use crate::index::space::Point;
+use crate::index::prune::side;
+use crate::index::sites::Point;
 
 /// A square or cube of a chart with `K` axes.
 #[derive(Clone, Copy, Debug)]
@@ -93,10 +94,4 @@ impl<const K: usize> Embedded<K> {
         }
         slopes
     }
-}
-
-/// -1 or 1: the side of the centre on `axis` that a child lies on.
-#[inline(always)]
-pub(super) fn side(child: usize, axis: usize) -> f64 {
-    [-1.0, 1.0][child >> axis & 1]
 }

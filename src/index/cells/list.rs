@@ -15,10 +15,14 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{i16x32, i32x16, prelude::*, u32x16};
 
-use super::UNSHADOWED;
-use super::shortlist::{Entry, Shortlist};
-use crate::index::tie;
+use crate::index::odds::tie;
+use crate::index::prune::{Entry, Shortlist};
 use crate::index::tree::NONE;
+
+/// The number of a winner, perhaps with the bit `UNSHADOWED`; or `NONE`.
+pub(crate) type Verdict = u32;
+/// No site with p > 0 is closer than the winner, so its likeliness is its probability.
+pub(crate) const UNSHADOWED: u32 = 1 << 31;
 
 pub(super) const MAX_CANDIDATES: usize = 255;
 pub(super) const MAX_ENTRIES: usize = 2047;
@@ -115,20 +119,20 @@ fn nearest_integer(x: f64) -> i32 {
 }
 
 /// Sixteen words of a column. The last of a column may run on into the next.
-type Block = [u32; 16];
+type Words = [u32; 16];
 
 /// A packed list as seen from a point.
-struct View<'a, S: Simd, const K: usize> {
+struct PackedList<'a, S: Simd, const K: usize> {
     shape: Shape,
-    scores: &'a [Block],
-    values: &'a [Block],
-    slopes: [&'a [Block]; 2],
+    scores: &'a [Words],
+    values: &'a [Words],
+    slopes: [&'a [Words]; 2],
     /// The point's offsets from the centre, in pairs like the slopes.
     offsets: [i16x32<S>; 2],
     lanes: i32x16<S>,
 }
 
-impl<'a, S: Simd, const K: usize> View<'a, S, K> {
+impl<'a, S: Simd, const K: usize> PackedList<'a, S, K> {
     #[inline(always)]
     fn new(simd: S, words: &'a [u32], shape: Shape, offsets: [i16; K]) -> Self {
         let Shape { candidates, entries } = shape;
@@ -153,7 +157,7 @@ impl<'a, S: Simd, const K: usize> View<'a, S, K> {
     }
 
     #[inline(always)]
-    fn load(&self, block: &Block) -> i32x16<S> {
+    fn load(&self, block: &Words) -> i32x16<S> {
         u32x16::load_array_ref(self.lanes.simd, block).bitcast()
     }
 
@@ -212,7 +216,7 @@ impl<'a, S: Simd, const K: usize> View<'a, S, K> {
     }
 }
 
-/// The [`Verdict`](super::Verdict) at `offsets` from the frame's centre, or `NONE` if it is too close to
+/// The verdict at `offsets` from the frame's centre, or `NONE` if it is too close to
 /// call. `words` starts with the list.
 #[inline(always)]
 pub(super) fn winner<S: Simd, const K: usize>(
@@ -220,15 +224,15 @@ pub(super) fn winner<S: Simd, const K: usize>(
     words: &[u32],
     shape: Shape,
     offsets: [i16; K],
-) -> u32 {
+) -> Verdict {
     const LOST: i32 = i32::MIN / 2;
-    let view = View::new(simd, words, shape, offsets);
+    let list = PackedList::new(simd, words, shape, offsets);
     // A unit for each rounded term of two likelinesses, and one for the tie window.
     let margin = 2 * shape.entries as i32 + 3;
     let (mut best, mut best_least, mut best_most, mut rival) = (NONE, LOST, LOST, LOST);
-    let mut key = view.next_candidate(i32::MIN, [0; 2], LOST);
+    let mut key = list.next_candidate(i32::MIN, [0; 2], LOST);
     while key != i32::MAX {
-        let (place, costs) = (key as usize & 0xff, view.costs_before(key));
+        let (place, costs) = (key as usize & 0xff, list.costs_before(key));
         let score = words[shape.candidates + place] as i32;
         let own_cost = (words[2 * shape.candidates + place] & 0xffff) as i32;
         let (least, most) = (score.wrapping_sub(costs[1] - own_cost), score.wrapping_sub(costs[0]));
@@ -241,7 +245,7 @@ pub(super) fn winner<S: Simd, const K: usize>(
         );
         best_most = select_unpredictable(leads, most, best_most);
         best_least = best_least.max(least);
-        key = view.next_candidate(key, costs, (best_least - margin).min(0));
+        key = list.next_candidate(key, costs, (best_least - margin).min(0));
     }
     if best_least - margin > rival { best } else { NONE }
 }

@@ -1,110 +1,34 @@
-//! Precomputed cells in the plane, in 3D and on the sphere.
+//! Precomputed cells in the plane, in 3D and on the sphere: the paper's Pareto search (Section 6),
+//! narrowed to the sites that matter in each.
 //!
 //! A grid, refined where sites cluster ([`trie`]), leads from a point to its cell. The cell holds one
-//! certain owner, or the few sites that matter there ([`shortlist`], packed by [`list`]), or nothing.
+//! certain owner, or the few sites that matter there (a shortlist, packed by [`list`]), or nothing.
 //! It answers only with a proven margin, and otherwise leaves the point to the tree.
 
 mod build;
 mod chart;
-pub(super) mod horizon;
+mod choice;
 mod list;
-pub(super) mod shortlist;
-mod survey;
+mod roots;
 mod trie;
 
 use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
-use self::chart::Frame;
-use self::trie::{Fixed, Voxel};
-use super::error::{Result, ensure_intact};
-use super::parallel::Interrupt;
-use super::space::Point;
-use super::tree::NONE;
-use super::{Index, Space, codec, pages, sphere};
+pub(super) use self::build::CACHED_SITES;
+pub(super) use self::list::{UNSHADOWED, Verdict};
+use self::roots::Roots;
+use self::trie::Voxel;
+use crate::index::error::{Result, ensure_intact};
+use crate::index::sites::{Space, sphere};
+use crate::index::support::{Interrupt, codec, memory};
+use crate::index::tree::{NONE, Tree};
 
-/// A fixed-point coordinate is the fraction of a double, once this is added.
-const ONE: f64 = (1u64 << 52) as f64;
-
-/// The number of a winner, perhaps with the bit `UNSHADOWED`; or `NONE`.
-pub(super) type Verdict = u32;
-/// No site with p > 0 is closer than the winner, so its likeliness is its probability.
-pub(super) const UNSHADOWED: u32 = 1 << 31;
-
-/// Past this many sites the cells outgrow the CPU's caches, where fewer, longer lists are faster.
-pub(super) const CACHED_SITES: usize = 150_000;
 /// About what a core's own cache holds.
 const CACHED_WORDS: usize = 1 << 19;
 
-/// The frames that cells divide: a square or cube around the sites, or the six faces for the sphere.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Roots {
-    space: Space,
-    corner: [f64; 3],
-    /// From a distance past the corner to a fraction of the side, times `ONE`.
-    scale: f64,
-}
-
-impl Roots {
-    fn around(index: &Index) -> Self {
-        let extent = |axis: usize| match index.space {
-            Space::Euclidean(axes) if axis < axes && !index.is_empty() => index.tree.extent(axis),
-            Space::Euclidean(_) => (0.0, 0.0),
-            Space::Sphere => (-1.0, 1.0),
-        };
-        let extents = [0, 1, 2].map(extent);
-        // The least side keeps it clear of rounding and its square of underflow.
-        let sides = extents.map(|(low, high)| (high - low).max(1e-9 * high.abs()).max(1e-100));
-        let widest = sides.into_iter().fold(0.0, f64::max);
-        let side = match index.space {
-            Space::Sphere => widest * (1.0 + 1e-9),
-            Space::Euclidean(axes) => {
-                // Halving changes a cell's sites fourfold or more, so the root is widened until some
-                // level has the number that suits lists best, were the sites spread evenly.
-                let best = if axes == 2 { 16.0 } else { 32.0 };
-                let filled: f64 = sides[..axes].iter().map(|side| side / widest).product();
-                let cells = (index.tree.census().possible as f64 / best / filled).clamp(1.0, 1e30);
-                let levels = libm::log2(cells) / axes as f64;
-                widest * libm::exp2((levels + 0.02).ceil() - levels)
-            }
-        };
-        let corner = extents.map(|(low, high)| low.midpoint(high) - side / 2.0);
-        Self { space: index.space, corner, scale: ONE / side }
-    }
-
-    fn len(&self) -> usize {
-        if self.space == Space::Sphere { 6 } else { 1 }
-    }
-
-    fn frame<const K: usize>(&self, root: usize) -> Frame<K> {
-        let half_side = ONE / self.scale / 2.0;
-        let centre = std::array::from_fn(|axis| self.corner[axis] + half_side);
-        Frame { face: (self.space == Space::Sphere).then_some(root), centre, half_side }
-    }
-
-    /// A bound on the numbers whose rounding moves a frame or a point: one for each level of frames.
-    fn magnitude(&self) -> f64 {
-        4.0 * (self.corner.iter().fold(0.0, |most, x| x.abs().max(most)) + ONE / self.scale)
-    }
-
-    /// The root that holds a point of the embedding, and the point's place in it.
-    #[inline(always)]
-    fn fix<const K: usize>(&self, mut point: [f64; 3]) -> Option<(usize, Fixed<K>)> {
-        let mut root = 0;
-        if K == 2 && self.space == Space::Sphere {
-            (root, [point[0], point[1]]) = chart::project(point);
-        }
-        let at: Fixed<K> = std::array::from_fn(|axis| {
-            ((point[axis] - self.corner[axis]) * self.scale + ONE)
-                .to_bits()
-                .wrapping_sub(ONE.to_bits())
-        });
-        at.iter().all(|x| x >> 52 == 0).then(|| (root, at.map(|x| x << 12)))
-    }
-}
-
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Grid {
+pub(crate) struct Grid {
     roots: Roots,
     #[serde(with = "codec::block")]
     voxels: Vec<u64>,
@@ -115,12 +39,14 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// The cells of an index in 2 or 3 dimensions that has had no site added or removed.
-    pub fn build(index: &Index, interrupted: Interrupt) -> Result<Self> {
-        match index.space.dimensions() {
-            2 => build::build::<2>(index, Roots::around(index), interrupted),
-            _ => build::build::<3>(index, Roots::around(index), interrupted),
-        }
+    /// The cells of a tree in 2 or 3 dimensions that has had no site added or removed.
+    pub fn build(tree: &Tree, interrupted: Interrupt) -> Result<Self> {
+        let roots = Roots::around(tree);
+        let (voxels, words, cells) = match tree.space.dimensions() {
+            2 => build::build::<2>(tree, roots, interrupted),
+            _ => build::build::<3>(tree, roots, interrupted),
+        }?;
+        Ok(Self { roots, voxels, words, cells })
     }
 
     pub fn cell_count(&self) -> usize {
@@ -131,24 +57,19 @@ impl Grid {
         size_of_val(&self.voxels[..]) + size_of_val(&self.words[..])
     }
 
-    /// The LNN of a position, or `NONE` if it is invalid or the cells cannot tell.
-    pub fn owner(&self, level: Level, position: &[f64]) -> Verdict {
-        match (self.roots.space, position) {
-            (space, _) if space.check(position).is_err() => NONE,
-            (Space::Sphere, &[lon, lat]) => {
-                self.embedded_owner::<2>(level, sphere::unit_vector(lon, lat))
-            }
-            (_, &[x, y]) => self.embedded_owner::<2>(level, [x, y, 0.0]),
-            (_, &[x, y, z]) => self.embedded_owner::<3>(level, [x, y, z]),
-            _ => NONE,
-        }
-    }
-
-    /// The same for a point of the embedding.
-    pub fn owner_of_embedded(&self, level: Level, &[x, y, z, ..]: &Point) -> Verdict {
+    /// The LNN of a position in `space`, which is that of the cells or of their embedding. It is `NONE`
+    /// if the position is invalid or the cells cannot tell.
+    pub fn owner(&self, level: Level, space: Space, position: &[f64]) -> Verdict {
+        let point = match (space, position) {
+            _ if space.check(position).is_err() => return NONE,
+            (Space::Sphere, &[lon, lat]) => sphere::unit_vector(lon, lat),
+            (_, &[x, y]) => [x, y, 0.0],
+            (_, &[x, y, z]) => [x, y, z],
+            _ => return NONE,
+        };
         match self.roots.space.dimensions() {
-            2 => self.embedded_owner::<2>(level, [x, y, z]),
-            _ => self.embedded_owner::<3>(level, [x, y, z]),
+            2 => self.embedded_owner::<2>(level, point),
+            _ => self.embedded_owner::<3>(level, point),
         }
     }
 
@@ -160,7 +81,7 @@ impl Grid {
                 let offsets = at.map(|x| ((x << depth >> 48) ^ 0x8000) as i16);
                 let words = &self.words[start..];
                 if self.words.len() > CACHED_WORDS {
-                    pages::prefetch(&words[..shape.words(K)]);
+                    memory::prefetch(&words[..shape.words(K)]);
                 }
                 dispatch!(level, simd => list::winner(simd, words, shape, offsets))
             }

@@ -59,17 +59,17 @@ pub(super) fn locate<const K: usize>(voxels: &[u64], root: usize, mut at: Fixed<
 }
 
 /// A quadtree or octree.
-pub(super) enum Node {
+pub(super) enum TrieNode {
     Leaf(Voxel),
     /// The children, in the order of [`Frame::child`](super::chart::Frame::child).
-    Split(Box<[Node]>),
+    Split(Box<[TrieNode]>),
 }
 
-impl Node {
+impl TrieNode {
     pub fn leaves(&self) -> usize {
         match self {
-            Node::Leaf(_) => 1,
-            Node::Split(children) => children.iter().map(Node::leaves).sum(),
+            TrieNode::Leaf(_) => 1,
+            TrieNode::Split(children) => children.iter().map(TrieNode::leaves).sum(),
         }
     }
 
@@ -81,8 +81,8 @@ impl Node {
             let mut below = Vec::new();
             for node in level {
                 match node {
-                    Node::Leaf(_) => passed += 1,
-                    Node::Split(children) => below.extend(children),
+                    TrieNode::Leaf(_) => passed += 1,
+                    TrieNode::Split(children) => below.extend(children),
                 }
             }
             if below.is_empty()
@@ -96,7 +96,7 @@ impl Node {
 }
 
 /// The voxels of the trees `roots`, which come first. Each grid lies after the voxel that names it.
-pub(super) fn flatten<const K: usize>(roots: &[Node]) -> Vec<u64> {
+pub(super) fn flatten<const K: usize>(roots: &[TrieNode]) -> Vec<u64> {
     let mut voxels = vec![0; roots.len()];
     for (place, root) in roots.iter().enumerate() {
         voxels[place] = flatten_node::<K>(root, &mut voxels);
@@ -104,8 +104,8 @@ pub(super) fn flatten<const K: usize>(roots: &[Node]) -> Vec<u64> {
     pages::collect(voxels.len(), voxels)
 }
 
-fn flatten_node<const K: usize>(node: &Node, voxels: &mut Vec<u64>) -> u64 {
-    if let Node::Leaf(voxel) = node {
+fn flatten_node<const K: usize>(node: &TrieNode, voxels: &mut Vec<u64>) -> u64 {
+    if let TrieNode::Leaf(voxel) = node {
         return voxel.to_bits();
     }
     let (start, stride) = (voxels.len(), node.stride::<K>());
@@ -116,7 +116,7 @@ fn flatten_node<const K: usize>(node: &Node, voxels: &mut Vec<u64>) -> u64 {
 
 /// Writes the part of a grid that `node` covers: 2 to the power `levels` voxels a side, from `corner`.
 fn fill<const K: usize>(
-    node: &Node,
+    node: &TrieNode,
     corner: usize,
     stride: u32,
     levels: u32,
@@ -128,7 +128,7 @@ fn fill<const K: usize>(
     }
     for child in 0..1 << K {
         let step = |axis: usize| (child >> axis & 1) << (axis as u32 * stride + levels - 1);
-        let part = if let Node::Split(children) = node { &children[child] } else { node };
+        let part = if let TrieNode::Split(children) = node { &children[child] } else { node };
         fill::<K>(part, corner + (0..K).map(step).sum::<usize>(), stride, levels - 1, voxels);
     }
 }

@@ -1,7 +1,9 @@
 //! The box that a diagram is clipped to.
 
-use crate::index::space::MAX_COORDINATE;
-use crate::index::{Error, Index, Result, Space, sphere};
+use crate::index::error::{Error, Result};
+use crate::index::limits::MAX_COORDINATE;
+use crate::index::sites::{Space, sphere};
+use crate::index::tree::Tree;
 
 /// West, south, east and north.
 pub(super) type Bbox = [f64; 4];
@@ -50,10 +52,10 @@ pub(super) fn longitude_spans(west: f64, east: f64) -> Vec<[f64; 2]> {
 }
 
 /// The sites' bounding box with a margin.
-pub(super) fn around_sites(index: &Index) -> Option<Bbox> {
-    let bounds = index.bounds()?;
+pub(super) fn around_sites(tree: &Tree) -> Option<Bbox> {
+    let bounds = tree.bounds()?;
     let ((mut west, mut east), (south, north)) = (bounds[0], bounds[1]);
-    if index.space != Space::Sphere {
+    if tree.space != Space::Sphere {
         let extent = (east - west).max(north - south);
         let margin = if extent * MARGIN < SHORTEST { 1.0 } else { extent * MARGIN };
         // Far from the origin, a small margin would be lost to rounding.
@@ -63,7 +65,7 @@ pub(super) fn around_sites(index: &Index) -> Option<Bbox> {
     }
     // Sites on both sides of the antimeridian, within half a turn, get the box across it.
     if east - west > 180.0 {
-        let lons = index.tree.occupied().map(|slot| sphere::lon_lat(&index.tree.point(slot))[0]);
+        let lons = tree.occupied().map(|slot| sphere::lon_lat(&tree.point(slot))[0]);
         let (from, to) =
             lons.fold((180.0, -180.0), |(from, to): (f64, f64), lon| match lon < 0.0 {
                 true => (from, to.max(lon)),

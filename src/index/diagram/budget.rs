@@ -4,17 +4,18 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::index::{Error, Interrupt, Result, parallel};
+use crate::index::error::{Error, Result};
+use crate::index::support::{Interrupt, threads};
 
 /// The most sites in and around a box.
-pub(super) const MAX_SITES: usize = 4_000_000;
+pub(super) const MAX_BOX_SITES: usize = 4_000_000;
 /// A step takes a few nanoseconds. Any diagram may take this many, and so many more for each site.
 const STEPS: usize = 500_000_000;
 const STEPS_A_SITE: usize = 15_000;
-/// Likewise for the sites in the fields of all tiles, where an ordinary site is in about five.
+/// Likewise for the sites of all tiles, where an ordinary site is in about five.
 const HELD: usize = 4_000_000;
 const HELD_A_SITE: usize = 32;
-/// The most doubts in one contest, at 32 bytes each.
+/// The most doubts in one piece, at 32 bytes each.
 pub(super) const MAX_DOUBTS: usize = 1 << 22;
 /// The most memory for borders and polygons.
 const BYTES: usize = 3 << 30;
@@ -32,7 +33,7 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// Refuses tiles whose fields hold `members` in all, if cutting has failed to thin them. That
+    /// Refuses tiles that hold `members` sites in all, if cutting has failed to thin them. That
     /// tells a hopeless diagram long before its steps run out.
     pub fn check_held(&self, members: usize) -> Result<()> {
         if members > self.allowance(HELD, HELD_A_SITE) { Err(EXCEEDED) } else { Ok(()) }
@@ -52,7 +53,7 @@ impl Budget {
     ) -> Result<Vec<R>> {
         let (jobs, failure) = (jobs.into_iter(), OnceLock::new());
         let threads = threads.min(jobs.len());
-        let results = parallel::map_polling(threads, jobs, interrupted, |job, stopped| {
+        let results = threads::map_polling(threads, jobs, interrupted, |job, stopped| {
             let interrupted = &|| failure.get().is_some() || stopped();
             let mut meter = Meter { budget: self, interrupted, steps: 0, bytes: 0 };
             let result = meter.report().and_then(|()| work(job, &mut meter));
@@ -77,7 +78,7 @@ impl Meter<'_> {
     pub fn admit(&self, sites: usize, all: usize) -> Result<()> {
         let add = |total: usize| all.min(total + sites);
         let before = self.budget.sites.fetch_update(Relaxed, Relaxed, |total| Some(add(total)));
-        if before.is_ok_and(|total| add(total) > MAX_SITES) { Err(EXCEEDED) } else { Ok(()) }
+        if before.is_ok_and(|total| add(total) > MAX_BOX_SITES) { Err(EXCEEDED) } else { Ok(()) }
     }
 
     #[inline]
@@ -97,6 +98,6 @@ impl Meter<'_> {
         if add(&self.budget.bytes, &mut self.bytes) > BYTES || steps > allowed {
             return Err(EXCEEDED);
         }
-        if (self.interrupted)() { Err(Error::Interrupted) } else { Ok(()) }
+        threads::poll(self.interrupted)
     }
 }

@@ -9,7 +9,7 @@ use geo::{Coord, LineString, MultiPolygon};
 use super::bbox::{Bbox, longitude_spans};
 use super::surface::{GRAIN, Sheet, Surface, divide};
 use super::vector::{self, Vector, dot, minus};
-use crate::index::sphere::{self, RADIUS};
+use crate::index::sites::{RADIUS, sphere};
 
 /// How far a chord may stray from its arc, in radians. It leaves room below a metre, since the bound
 /// on straying is of first order.
@@ -29,7 +29,7 @@ pub(super) struct Globe {
 
 /// A point on an arc.
 #[derive(Clone, Copy)]
-struct Stop {
+struct ArcPoint {
     unit: Vector,
     at: Coord,
 }
@@ -56,24 +56,24 @@ impl Globe {
         let rows = ((north - south) / (2.0 * width).clamp(NARROWEST, WIDEST)).ceil();
         let corner = |lon: f64, lat: f64| {
             let [x, y, z] = sphere::unit_vector(lon, lat).map(|x| x + 0.0);
-            // A trace of y keeps the two banks of the antimeridian apart.
+            // A trace of y keeps the two sides of the antimeridian apart.
             [x, if lon.abs() == 180.0 && x != 0.0 { 1e-100f64.copysign(lon) } else { y }, z]
         };
         let column = |lon| divide(south, north, rows).map(|lat| corner(lon, lat)).collect();
         divide(west, east, columns).map(column).collect()
     }
 
-    fn stop(&self, vertex: Vector) -> Stop {
+    fn arc_point(&self, vertex: Vector) -> ArcPoint {
         let (unit, [lon, lat]) = (vector::unit(vertex), sphere::lon_lat(&vertex));
         let cosine = cosine(unit);
         let on = |side: &f64| (lon - side).abs().to_radians() * cosine <= GRAIN;
         let sides = self.spans.iter().flatten().copied().filter(on);
         let side = sides.min_by(|a, b| (lon - a).abs().total_cmp(&(lon - b).abs()));
-        Stop { unit, at: Coord { x: side.unwrap_or(lon), y: lat } }
+        ArcPoint { unit, at: Coord { x: side.unwrap_or(lon), y: lat } }
     }
 
     /// Appends the arc from `a` to `b`, but not `a`.
-    fn arc(&self, a: Stop, b: Stop, stray: f64, coordinates: &mut Vec<Coord>) {
+    fn arc(&self, a: ArcPoint, b: ArcPoint, stray: f64, coordinates: &mut Vec<Coord>) {
         let parts = (straying(a, b) / stray).sqrt();
         if parts <= 1.0 {
             return self.chord(a, b, coordinates);
@@ -82,20 +82,22 @@ impl Globe {
         let parts = if parts > 16.0 { 2.0 } else { (1.02 * parts).ceil() };
         let inner = divide(0.0, 1.0, parts).skip(1).take(parts as usize - 1);
         let mut from = a;
-        for to in inner.map(|share| self.stop(vector::between(a.unit, b.unit, share))).chain([b]) {
+        for to in
+            inner.map(|share| self.arc_point(vector::between(a.unit, b.unit, share))).chain([b])
+        {
             self.arc(from, to, stray, coordinates);
             from = to;
         }
     }
 
     /// Appends where a short arc crosses the box's parallels, and its end.
-    fn chord(&self, a: Stop, b: Stop, coordinates: &mut Vec<Coord>) {
+    fn chord(&self, a: ArcPoint, b: ArcPoint, coordinates: &mut Vec<Coord>) {
         let rising = a.at.y < b.at.y;
         for lat in if rising { [self.south, self.north] } else { [self.north, self.south] } {
             if a.at.y.min(b.at.y) < lat && lat < a.at.y.max(b.at.y) {
                 let x = match a.at.x == b.at.x {
                     true => a.at.x,
-                    false => self.stop(at_latitude(a.unit, b.unit, lat, rising)).at.x,
+                    false => self.arc_point(at_latitude(a.unit, b.unit, lat, rising)).at.x,
                 };
                 self.append(Coord { x, y: lat }, coordinates);
             }
@@ -195,9 +197,9 @@ impl Surface for Globe {
 
     fn draw(&self, path: &[Vector], refinement: u8, coordinates: &mut Vec<Coord>) {
         let (stray, start) = (STRAY / FINER.powi(refinement.into()), coordinates.len());
-        let mut a = self.stop(path[0]);
+        let mut a = self.arc_point(path[0]);
         for (i, &vertex) in path.iter().enumerate().skip(1) {
-            let mut b = self.stop(vertex);
+            let mut b = self.arc_point(vertex);
             // A pole has the longitude of the edge that reaches it.
             let leaves_pole = cosine(a.unit) == 0.0;
             if leaves_pole {
@@ -245,7 +247,7 @@ fn cosine([x, y, _]: Vector) -> f64 {
 
 /// A bound on how far the chord in longitude and latitude strays from the arc: an eighth of its
 /// greatest sideways acceleration.
-fn straying(a: Stop, b: Stop) -> f64 {
+fn straying(a: ArcPoint, b: ArcPoint) -> f64 {
     let (turn, rise) = ((b.at.x - a.at.x).to_radians(), (b.at.y - a.at.y).to_radians());
     let sine = a.unit[2].abs().max(b.unit[2].abs());
     let run = turn * cosine(a.unit).max(cosine(b.unit));

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use geo::{Coord, MultiPolygon};
 
 use super::budget::{Budget, Meter};
+use super::cut::{Border, OUTSIDE, Owner};
 use super::polygons::Assembler;
 use super::rings::{Edge, Tracer};
-use super::seam::{Border, OUTSIDE, Owner};
 use super::surface::Surface;
-use crate::index::{Interrupt, Result, parallel};
+use crate::index::error::Result;
+use crate::index::support::{Interrupt, threads};
 
 /// How many owners make one job.
 const JOB_OWNERS: usize = 64;
@@ -23,13 +24,13 @@ pub(super) struct Merged {
 
 /// One side of a border.
 #[derive(Clone, Copy)]
-struct Face<'a> {
+struct HalfBorder<'a> {
     owner: Owner,
     neighbour: Owner,
     border: &'a Border,
 }
 
-impl Face<'_> {
+impl HalfBorder<'_> {
     fn edge(&self) -> Edge {
         let (ends, side) = (self.border.ends, usize::from(self.border.owners[0] != self.owner));
         Edge { from: ends[side], to: ends[1 - side], neighbour: self.neighbour }
@@ -43,32 +44,34 @@ pub(super) fn regions<S: Surface>(
     budget: &Budget,
     interrupted: Interrupt,
 ) -> Result<Vec<Merged>> {
-    let mut faces = Vec::with_capacity(2 * borders.iter().map(Vec::len).sum::<usize>());
+    let mut halves = Vec::with_capacity(2 * borders.iter().map(Vec::len).sum::<usize>());
     for border in borders.iter().flatten() {
         let [left, right] = border.owners;
         let both = [(left, right), (right, left)].into_iter().filter(|pair| pair.0 < OUTSIDE[0]);
-        faces.extend(both.map(|(owner, neighbour)| Face { owner, neighbour, border }));
+        halves.extend(both.map(|(owner, neighbour)| HalfBorder { owner, neighbour, border }));
     }
-    faces.sort_unstable_by_key(|face| face.owner);
-    let owners: Vec<&[Face]> = faces.chunk_by(|a, b| a.owner == b.owner).collect();
+    halves.sort_unstable_by_key(|half| half.owner);
+    let owners: Vec<&[HalfBorder]> = halves.chunk_by(|a, b| a.owner == b.owner).collect();
 
-    let threads = parallel::threads_for(faces.len(), 2048);
-    let merge = |owners: &[&[Face]], refinements: &BTreeMap<Owner, u8>| -> Result<Vec<Merged>> {
-        let job = |owners, meter: &mut Meter| merge_each(surface, owners, refinements, meter);
-        let batches = budget.map(threads, owners.chunks(JOB_OWNERS), interrupted, job)?;
-        Ok(batches.into_iter().flatten().collect())
-    };
+    let threads = threads::threads_for(halves.len(), 2048);
+    let merge =
+        |owners: &[&[HalfBorder]], refinements: &BTreeMap<Owner, u8>| -> Result<Vec<Merged>> {
+            let job = |owners, meter: &mut Meter| merge_each(surface, owners, refinements, meter);
+            let batches = budget.map(threads, owners.chunks(JOB_OWNERS), interrupted, job)?;
+            Ok(batches.into_iter().flatten().collect())
+        };
     let mut refinements = BTreeMap::new();
     let mut regions = merge(&owners, &refinements)?;
 
     // Curved edges are drawn as chords, which can cross in a thin region. Its neighbours would then
     // overlap, so its edges are drawn again more finely, for them too.
     for _ in 0..S::REFINEMENTS {
-        let place = |owner: Owner| owners.binary_search_by_key(&owner, |faces| faces[0].owner).ok();
+        let place =
+            |owner: Owner| owners.binary_search_by_key(&owner, |halves| halves[0].owner).ok();
         let mut again = BTreeSet::new();
         for (i, region) in regions.iter().enumerate().filter(|(_, region)| region.folded) {
             *refinements.entry(region.owner).or_default() += 1;
-            again.extend(owners[i].iter().filter_map(|face| place(face.neighbour)).chain([i]));
+            again.extend(owners[i].iter().filter_map(|half| place(half.neighbour)).chain([i]));
         }
         let chosen: Vec<_> = again.iter().map(|&i| owners[i]).collect();
         for (i, region) in again.into_iter().zip(merge(&chosen, &refinements)?) {
@@ -80,16 +83,16 @@ pub(super) fn regions<S: Surface>(
 
 fn merge_each(
     surface: &impl Surface,
-    owners: &[&[Face]],
+    owners: &[&[HalfBorder]],
     refinements: &BTreeMap<Owner, u8>,
     meter: &mut Meter,
 ) -> Result<Vec<Merged>> {
     let (mut tracer, mut assembler) = (Tracer::default(), Assembler::new(&surface.sides()));
     let mut edges = Vec::new();
-    let merge = |faces: &&[Face]| {
-        let owner = faces[0].owner;
+    let merge = |halves: &&[HalfBorder]| {
+        let owner = halves[0].owner;
         edges.clear();
-        edges.extend(faces.iter().map(Face::edge));
+        edges.extend(halves.iter().map(HalfBorder::edge));
         let refinement = |of: Owner| refinements.get(&of).copied().unwrap_or(0);
         let finer = |neighbour: Owner| refinement(owner).max(refinement(neighbour));
         let mut vertices = 0;

@@ -1,35 +1,40 @@
 //! The most likely Voronoi diagram in the plane and on the sphere, as polygons.
 //!
-//! A likeliness changes only across a bisector of two sites, so the diagram is made of convex pieces
-//! cut along bisectors. The box is divided into [`tiles`] while that thins the [`field`] of sites
-//! that matter in each. The [`carver`] cuts a tile further until a [`contest`] of bounds proves one
-//! owner for each piece. Along each [`seam`] it keeps the borders between different owners, which
-//! [`merge`] chains into [`rings`] and turns into [`polygons`].
+//! A likeliness changes only across a bisector of two sites (the paper's Lemma 1, on a line), so the
+//! diagram is made of convex pieces cut along bisectors. The box is divided while that thins the sites
+//! of each [`tile`]. Its [`subdivision`] goes on until [`bounds`] prove one owner for each piece. Each
+//! [`cut`] keeps the [`borders`] between owners, which [`merge`] turns into [`rings`] and [`polygons`].
 
 mod bbox;
+mod borders;
+mod bounds;
 mod budget;
-mod carver;
-mod contest;
-mod field;
+mod cut;
 mod globe;
 mod merge;
 mod piece;
 mod plane;
 mod polygons;
 mod rings;
-mod seam;
+mod subdivision;
 mod surface;
-mod tiles;
+mod tile;
+mod tile_sites;
 mod vector;
 
 use geo::MultiPolygon;
 
+use self::bbox::Bbox;
 pub(crate) use self::bbox::check_bbox;
 use self::budget::Budget;
 use self::globe::Globe;
+use self::merge::Merged;
 use self::plane::Plane;
 use self::surface::Surface;
-use super::{Error, Id, Index, Interrupt, Result, Space};
+use crate::index::error::{Error, Result};
+use crate::index::sites::{Id, Space};
+use crate::index::support::Interrupt;
+use crate::index::tree::Tree;
 
 /// The part of a box in which one site is the most likely nearest neighbour.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,71 +48,45 @@ pub struct Region<'a> {
     pub area: f64,
 }
 
-impl Index {
-    /// The most likely Voronoi diagram inside `bbox`, in the plane or on the sphere: a region for
-    /// each site that owns any area, in order of id. It runs on every core.
-    ///
-    /// `bbox` is `[west, south, east, north]`, by default [`default_bbox`](Self::default_bbox). On
-    /// the sphere, a box whose west is greater than its east crosses the antimeridian. The cost
-    /// grows with what lies in the box, and past a budget the result is [`Error::OverBudget`].
-    ///
-    /// ```
-    /// use lnn::{Index, Sites, Space};
-    ///
-    /// let mut sites = Sites::new(Space::Euclidean(2))?;
-    /// sites.push(1, &[1.0, 1.0], 0.5)?;
-    /// sites.push(2, &[2.0, 1.0], 0.9)?;
-    /// let index = Index::new(sites)?;
-    /// let regions = index.regions(Some([0.0, 0.0, 4.0, 2.0]), &|| false)?;
-    /// assert_eq!([regions[0].area, regions[1].area], [3.0, 5.0]);
-    /// # Ok::<(), lnn::Error>(())
-    /// ```
-    pub fn regions(
-        &self,
-        bbox: Option<[f64; 4]>,
-        interrupted: Interrupt,
-    ) -> Result<Vec<Region<'_>>> {
-        self.check_two_dimensions()?;
-        let Some(bbox) = bbox.or_else(|| bbox::around_sites(self)) else { return Ok(Vec::new()) };
-        check_bbox(self.space, bbox)?;
-        match self.space {
-            _ if self.tree.census().possible == 0 => Ok(Vec::new()),
-            Space::Sphere => self.regions_on(&Globe::new(bbox), interrupted),
-            Space::Euclidean(_) => self.regions_on(&Plane::new(bbox), interrupted),
-        }
+pub(super) fn regions<'a>(
+    tree: &'a Tree,
+    bbox: Option<Bbox>,
+    interrupted: Interrupt,
+) -> Result<Vec<Region<'a>>> {
+    check_two_dimensions(tree.space)?;
+    let Some(bbox) = bbox.or_else(|| bbox::around_sites(tree)) else { return Ok(Vec::new()) };
+    check_bbox(tree.space, bbox)?;
+    match tree.space {
+        _ if tree.counts.possible == 0 => Ok(Vec::new()),
+        Space::Sphere => regions_on(tree, &Globe::new(bbox), interrupted),
+        Space::Euclidean(_) => regions_on(tree, &Plane::new(bbox), interrupted),
     }
+}
 
-    /// The sites' bounding box with a margin of 5% of its longer side, or `None` without sites. On
-    /// the sphere it crosses the antimeridian if that makes it less than half a turn wide.
-    pub fn default_bbox(&self) -> Result<Option<[f64; 4]>> {
-        self.check_two_dimensions()?;
-        Ok(bbox::around_sites(self))
-    }
+pub(super) fn default_bbox(tree: &Tree) -> Result<Option<Bbox>> {
+    check_two_dimensions(tree.space).map(|()| bbox::around_sites(tree))
+}
 
-    fn check_two_dimensions(&self) -> Result<()> {
-        let (operation, needs) = ("a diagram of polygons", "2 dimensions or the sphere");
-        match self.space.dimensions() {
-            2 => Ok(()),
-            dimensions => Err(Error::Unsupported { operation, needs, dimensions }),
-        }
+fn check_two_dimensions(space: Space) -> Result<()> {
+    let (operation, needs) = ("a diagram of polygons", "2 dimensions or the sphere");
+    match space.dimensions() {
+        2 => Ok(()),
+        dimensions => Err(Error::Unsupported { operation, needs, dimensions }),
     }
+}
 
-    fn regions_on(
-        &self,
-        surface: &impl Surface,
-        interrupted: Interrupt,
-    ) -> Result<Vec<Region<'_>>> {
-        let budget = Budget::default();
-        let borders = tiles::borders(self, surface, &budget, interrupted)?;
-        let merged = merge::regions(surface, &borders, &budget, interrupted)?;
-        let mut regions: Vec<_> = (merged.into_iter().filter(|merged| merged.area > 0.0))
-            .map(|merged| Region {
-                id: self.ids.id(merged.owner),
-                geometry: merged.geometry,
-                area: merged.area,
-            })
-            .collect();
-        regions.sort_unstable_by_key(|region| region.id);
-        Ok(regions)
-    }
+fn regions_on<'a>(
+    tree: &'a Tree,
+    surface: &impl Surface,
+    interrupted: Interrupt,
+) -> Result<Vec<Region<'a>>> {
+    let budget = Budget::default();
+    let borders = borders::borders(tree, surface, &budget, interrupted)?;
+    let merged = merge::regions(surface, &borders, &budget, interrupted)?;
+    let region =
+        |Merged { owner, geometry, area, .. }| Region { id: tree.ids.id(owner), geometry, area };
+    let mut regions: Vec<_> =
+        merged.into_iter().filter(|merged| merged.area > 0.0).map(region).collect();
+    regions.sort_unstable_by_key(|region| region.id);
+    Ok(regions)
 }

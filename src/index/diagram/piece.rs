@@ -1,6 +1,5 @@
 //! Convex pieces of the box, and the lines that cut them.
 
-use super::seam::Bank;
 use super::surface::Surface;
 use super::vector::{self, Vector, cross, dot, minus};
 
@@ -23,11 +22,29 @@ impl Line {
     }
 }
 
+/// The left or the right of a cut.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct CutSide(u32);
+
+impl CutSide {
+    pub fn both(cut: usize) -> [CutSide; 2] {
+        [CutSide(2 * cut as u32), CutSide(2 * cut as u32 + 1)]
+    }
+
+    pub fn cut(self) -> usize {
+        self.0 as usize / 2
+    }
+
+    pub fn side(self) -> usize {
+        self.0 as usize % 2
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Corner {
     pub at: Vector,
     /// What the edge to the next corner runs along.
-    pub bank: Bank,
+    pub cut_side: CutSide,
 }
 
 /// A convex polygon, anticlockwise.
@@ -88,14 +105,14 @@ impl Piece {
     }
 
     /// Cuts along `line`, which must cut the piece, into the negative and the
-    /// positive half. Their new edges get the two `banks`. `place` may move a new vertex along the
-    /// bank of its edge by a fraction of the grain. Returns the ends of the negative half's new edge.
+    /// positive half. Their new edges get the two `cut_sides`. `place` may move a new vertex along the
+    /// side of its edge by a fraction of the grain. Returns the ends of the negative half's new edge.
     pub fn cut(
         &self,
         line: Line,
         grain: f64,
-        banks: [Bank; 2],
-        place: impl Fn(Bank, Vector) -> Vector,
+        cut_sides: [CutSide; 2],
+        place: impl Fn(CutSide, Vector) -> Vector,
         halves: &mut [Piece; 2],
     ) -> [Vector; 2] {
         let corners = &self.corners;
@@ -118,7 +135,7 @@ impl Piece {
                 return (corners[i], i, j);
             }
             let at = crossing(line, (corners[i].at, h), (corners[j].at, height(j)));
-            (Corner { at: place(corners[i].bank, at), ..corners[i] }, j, j)
+            (Corner { at: place(corners[i].cut_side, at), ..corners[i] }, j, j)
         };
         let meetings = [meet(lowest), meet(highest)];
         for (half, piece) in halves.iter_mut().enumerate() {
@@ -129,7 +146,7 @@ impl Piece {
                 piece.corners.push(corners[i]);
                 i = next(i);
             }
-            piece.corners.push(Corner { at: exit.at, bank: banks[half] });
+            piece.corners.push(Corner { at: exit.at, cut_side: cut_sides[half] });
         }
         [meetings[0].0.at, meetings[1].0.at]
     }

@@ -5,7 +5,7 @@ use geo::{Area, Coord, MultiPolygon};
 
 use super::bbox::Bbox;
 use super::polygons::spacing;
-use super::surface::{GRAIN, Sheet, Surface};
+use super::surface::{GRAIN, Sheet, Surface, divide};
 use super::vector::Vector;
 
 /// A long box starts as up to this many pieces, so that each gathers only the sites near it.
@@ -45,7 +45,7 @@ impl Surface for Plane {
         let [xs, ys] = [0, 1].map(|axis| {
             let [low, high] = self.spans[axis].map(|x| (x - self.origin[axis]) / self.scale[axis]);
             let parts = (lengths[axis] / lengths[1 - axis] / 2.0).clamp(1.0, MAX_PIECES);
-            super::surface::divide(low, high, parts.floor()).collect::<Vec<_>>()
+            divide(low, high, parts.floor()).collect::<Vec<_>>()
         });
         vec![xs.iter().map(|&x| ys.iter().map(|&y| [x, y, 1.0]).collect()).collect()]
     }

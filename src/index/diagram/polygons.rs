@@ -11,8 +11,8 @@ use i_overlay::core::overlay::{IntOverlayOptions, Overlay};
 use i_overlay::core::solver::Solver;
 use i_overlay::i_float::int::point::IntPoint;
 
-type Mark = IntPoint<i64>;
-type Contour = Vec<Mark>;
+type LatticePoint = IntPoint<i64>;
+type Contour = Vec<LatticePoint>;
 
 /// The share of the box that a region may gain by crossing itself before it counts as folded.
 const FOLD: f64 = 1e-13;
@@ -24,13 +24,13 @@ pub(super) fn spacing(values: &[f64]) -> f64 {
 }
 
 /// One axis of the lattice.
-struct Ruler {
+struct LatticeAxis {
     step: f64,
     /// The start and end of each span of the box: the nearest mark inside it, and its own value.
     sides: Vec<(i64, f64)>,
 }
 
-impl Ruler {
+impl LatticeAxis {
     fn new(sides: &[f64]) -> Self {
         let step = spacing(sides);
         let inward = [f64::ceil, f64::floor].into_iter().cycle();
@@ -63,7 +63,7 @@ impl Ruler {
 }
 
 pub(super) struct Assembler {
-    rulers: [Ruler; 2],
+    axes: [LatticeAxis; 2],
     overlay: Overlay<i64>,
     contours: Vec<Contour>,
 }
@@ -74,7 +74,7 @@ impl Assembler {
         // A vertex in the middle of an edge is a corner of a neighbour.
         let options = IntOverlayOptions { ogc: true, ..IntOverlayOptions::keep_all_points() };
         Self {
-            rulers: [Ruler::new(&sides[0]), Ruler::new(&sides[1])],
+            axes: [LatticeAxis::new(&sides[0]), LatticeAxis::new(&sides[1])],
             overlay: Overlay::new_custom(
                 64,
                 options,
@@ -85,7 +85,7 @@ impl Assembler {
     }
 
     pub fn add(&mut self, ring: &[Coord]) {
-        let [x, y] = &self.rulers;
+        let [x, y] = &self.axes;
         let mut contour: Contour =
             ring.iter().map(|at| IntPoint::new(x.mark(at.x), y.mark(at.y))).collect();
         contour.dedup();
@@ -107,10 +107,10 @@ impl Assembler {
                 (shapes, after - contours.iter().map(twice_area).sum::<i128>())
             }
         };
-        let [x, y] = &self.rulers;
+        let [x, y] = &self.axes;
         let to_sides = self.may_reach_sides(&shapes);
-        let value = |ruler: &Ruler, mark: i64| {
-            ruler.side_between(mark).filter(|_| to_sides).unwrap_or(ruler.value(mark))
+        let value = |axis: &LatticeAxis, mark: i64| {
+            axis.side_between(mark).filter(|_| to_sides).unwrap_or(axis.value(mark))
         };
         let ring = |contour: &Contour| {
             let closed = contour.iter().chain(contour.first());
@@ -126,14 +126,14 @@ impl Assembler {
     /// Whether the vertices at the box's sides can move out, by less than a step, to lie exactly on
     /// them. They cannot if an edge that would turn all but touches another vertex.
     fn may_reach_sides(&self, shapes: &[Vec<Contour>]) -> bool {
-        let [x, y] = &self.rulers;
-        let sides = |at: Mark| [x.side_between(at.x), y.side_between(at.y)];
+        let [x, y] = &self.axes;
+        let sides = |at: LatticePoint| [x.side_between(at.x), y.side_between(at.y)];
         let contours = shapes.iter().flatten();
         let edges = contours.clone().flat_map(|ring| ring.iter().zip(ring.iter().cycle().skip(1)));
         edges.filter(|&(&a, &b)| sides(a) != sides(b)).all(|(&a, &b)| {
             let margin = 2 * i128::from((a.x - b.x).abs() + (a.y - b.y).abs());
             let beside = |at: i64, a: i64, b: i64| (a.min(b) - 1..=a.max(b) + 1).contains(&at);
-            let near = |at: Mark| {
+            let near = |at: LatticePoint| {
                 beside(at.x, a.x, b.x) && beside(at.y, a.y, b.y) && turn(a, b, at).abs() <= margin
             };
             contours.clone().flatten().all(|&at| at == a || at == b || !near(at))
@@ -142,7 +142,7 @@ impl Assembler {
 }
 
 /// Twice the signed area of a triangle.
-fn turn(a: Mark, b: Mark, c: Mark) -> i128 {
+fn turn(a: LatticePoint, b: LatticePoint, c: LatticePoint) -> i128 {
     i128::from(b.x - a.x) * i128::from(c.y - a.y) - i128::from(b.y - a.y) * i128::from(c.x - a.x)
 }
 

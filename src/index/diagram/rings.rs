@@ -6,7 +6,7 @@
 
 use geo::Coord;
 
-use super::seam::Owner;
+use super::cut::Owner;
 use super::surface::Surface;
 use super::vector::{self, Vector, cross, dot, minus};
 

@@ -1,4 +1,4 @@
-//! The 1D diagram as the upper envelope of restricted likeliness curves (the paper's Section 4).
+//! The 1D diagram as the upper envelope of restricted likeliness curves (the paper's Section 4, Lemma 5).
 //!
 //! A site can win only in its *influence interval*, which ends halfway to the next site of equal or
 //! greater p on each side. There its likeliness is a step function that peaks at the site and steps
@@ -10,16 +10,18 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::sorted::Sorted;
-use crate::index::absence::Absence;
-use crate::index::station::Station;
-use crate::index::{Index, sort, tie};
+use crate::index::error::{Error, Result};
+use crate::index::odds::{Absence, tie};
+use crate::index::prune::Location;
+use crate::index::support::{Interrupt, sort, threads};
+use crate::index::tree::Tree;
 
-/// A station on the line.
+/// A location on the line.
 #[derive(Clone, Copy)]
-pub(super) struct Stop {
+pub(super) struct LineLocation {
     pub x: f64,
-    sites: Station,
-    /// How many stations its curve steps over, to the left and to the right.
+    sites: Location,
+    /// How many locations its curve steps over, to the left and to the right.
     steps: [u32; 2],
     /// Where its curve starts and ends.
     span: [f64; 2],
@@ -27,9 +29,9 @@ pub(super) struct Stop {
 
 /// A curve under the sweep.
 struct Curve {
-    station: usize,
+    location: usize,
     likeliness: f64,
-    /// The shadows of the steps still to come on the left, the nearest to the station first.
+    /// The shadows of the steps still to come on the left, the nearest to the location first.
     rising: Vec<f64>,
     /// The shadow of the steps taken on the right, and how many those are.
     falling: (Absence, usize),
@@ -55,15 +57,12 @@ impl PartialOrd for Event {
     }
 }
 
-/// The work of a sweep has passed its budget, or was interrupted.
-pub(in crate::index) struct Halted;
+pub(super) const OVER_BUDGET: Error =
+    Error::OverBudget { remedy: "use index=auto or index=pareto" };
 
-/// Asked now and then, with the work done so far, whether to go on.
-pub(in crate::index) type Allowance<'a> = &'a dyn Fn(usize) -> bool;
-
-pub(in crate::index) struct Envelope {
-    pub(super) stations: Vec<Stop>,
-    /// The stations whose curves have not started, the leftmost last.
+pub(crate) struct Envelope {
+    pub(super) locations: Vec<LineLocation>,
+    /// The locations whose curves have not started, the leftmost last.
     waiting: Vec<u32>,
     curves: Vec<Curve>,
     /// Places in `curves`, in use and free.
@@ -74,19 +73,25 @@ pub(in crate::index) struct Envelope {
     contending: f64,
     owner: Option<u32>,
     work: usize,
+    budget: usize,
     next_check: usize,
 }
 
 impl Envelope {
-    pub fn new(index: &Index, sorted: &Sorted, allowed: Allowance) -> Result<Self, Halted> {
-        let mut slots = sorted.sites.iter().map(|site| site.slot);
-        let stations = sorted.xs.chunk_by(|a, b| a == b).map(|xs| {
-            let sites = index.station(slots.clone().take(xs.len()));
-            slots.nth(xs.len() - 1);
-            Stop { x: xs[0], sites, steps: [0; 2], span: [0.0; 2] }
+    pub fn new(
+        tree: &Tree,
+        sorted: &Sorted,
+        budget: usize,
+        interrupted: Interrupt,
+    ) -> Result<Self> {
+        let mut rest = &sorted.sites[..];
+        let locations = sorted.xs.chunk_by(|a, b| a == b).map(|xs| {
+            let here = rest.split_off(..xs.len()).unwrap_or_default();
+            let sites = Location::of(tree, here, |site| site.slot);
+            LineLocation { x: xs[0], sites, steps: [0; 2], span: [0.0; 2] }
         });
         let mut envelope = Self {
-            stations: stations.collect(),
+            locations: locations.collect(),
             waiting: Vec::new(),
             curves: Vec::new(),
             active: Vec::new(),
@@ -95,65 +100,67 @@ impl Envelope {
             contending: 0.0,
             owner: None,
             work: 0,
+            budget,
             next_check: 0,
         };
-        for station in 0..envelope.stations.len() {
-            envelope.restrict(station);
-            envelope.check(allowed)?;
+        for location in 0..envelope.locations.len() {
+            envelope.restrict(location);
+            envelope.check(interrupted)?;
         }
-        let start = |station: u32| envelope.stations[station as usize].span[0];
+        let start = |location: u32| envelope.locations[location as usize].span[0];
         let mut starts: Vec<_> =
-            (0..envelope.stations.len() as u32).map(|s| (start(s), s)).collect();
+            (0..envelope.locations.len() as u32).map(|s| (start(s), s)).collect();
         starts.sort_unstable_by(|a, b| sort::order(b.0, a.0));
-        envelope.waiting = starts.into_iter().map(|(_, station)| station).collect();
+        envelope.waiting = starts.into_iter().map(|(_, location)| location).collect();
         Ok(envelope)
     }
 
-    fn check(&mut self, allowed: Allowance) -> Result<(), Halted> {
+    fn check(&mut self, interrupted: Interrupt) -> Result<()> {
         if self.work < self.next_check {
             return Ok(());
         }
         self.next_check = self.work + (1 << 16);
-        if allowed(self.work) { Ok(()) } else { Err(Halted) }
+        threads::poll(interrupted)?;
+        if self.work > self.budget { Err(OVER_BUDGET) } else { Ok(()) }
     }
 
     fn restrict(&mut self, at: usize) {
         let (steps, span) = self.influence(at..at + 1);
-        (self.stations[at].steps, self.stations[at].span) = (steps, span);
+        (self.locations[at].steps, self.locations[at].span) = (steps, span);
         self.work += 1 + steps[0] as usize + steps[1] as usize;
     }
 
-    /// The influence interval of a run of stations taken as one, and how many others it steps over
-    /// on each side. It is cut short where the c stations passed must hold a likelier one: with
+    /// The influence interval of a run of locations taken as one, and how many others it steps over
+    /// on each side. It is cut short where the c locations passed must hold a likelier one: with
     /// absence S, their likelinesses add up to 1 - S.
     pub(super) fn influence(&self, run: Range<usize>) -> ([u32; 2], [f64; 2]) {
-        let (left, right) = (&self.stations[..run.start], &self.stations[run.end..]);
-        let run = &self.stations[run];
-        let p = run.iter().map(|station| station.sites.p).fold(0.0, f64::max);
+        let (left, right) = (&self.locations[..run.start], &self.locations[run.end..]);
+        let run = &self.locations[run];
+        let p = run.iter().map(|location| location.sites.p).fold(0.0, f64::max);
         let (left, start) = reach(run[0].x, p, left.iter().rev());
         let (right, end) = reach(run[run.len() - 1].x, p, right.iter());
         ([left, right], [start.unwrap_or(f64::NEG_INFINITY), end.unwrap_or(f64::INFINITY)])
     }
 
     /// The next cell: where it starts, and the number of its owner.
-    pub fn next_cell(&mut self, allowed: Allowance) -> Result<Option<(f64, u32)>, Halted> {
+    pub fn next_cell(&mut self, interrupted: Interrupt) -> Result<Option<(f64, u32)>> {
         loop {
-            self.check(allowed)?;
+            self.check(interrupted)?;
             let x =
                 self.next_start().min(self.events.peek().map_or(f64::INFINITY, |event| event.0));
             if x == f64::INFINITY {
                 return Ok(None);
             }
-            let mut contested = false;
+            let mut may_change = false;
             while self.next_start() == x {
-                contested |= self.start_curve() >= self.contending;
+                may_change |= self.start_curve() >= self.contending;
             }
             while let Some(&Event(_, curve)) = self.events.peek().filter(|event| event.0 == x) {
                 self.events.pop();
-                contested |= self.step(curve) >= self.contending;
+                may_change |= self.step(curve) >= self.contending;
             }
-            if contested
-                && let Some(owner) = self.elect(x)
+            if may_change
+                && let Some(owner) = self.owner_after(x)
                 && self.owner.replace(owner) != Some(owner)
             {
                 return Ok(Some((x, owner)));
@@ -164,17 +171,19 @@ impl Envelope {
     fn next_start(&self) -> f64 {
         self.waiting
             .last()
-            .map_or(f64::INFINITY, |&station| self.stations[station as usize].span[0])
+            .map_or(f64::INFINITY, |&location| self.locations[location as usize].span[0])
     }
 
     /// Starts the next curve, and returns its likeliness.
     fn start_curve(&mut self) -> f64 {
-        let Some(station) = self.waiting.pop().map(|station| station as usize) else { return 0.0 };
+        let Some(location) = self.waiting.pop().map(|location| location as usize) else {
+            return 0.0;
+        };
         let falling = (Absence::CERTAIN, 0);
         let place = self.active.len();
         let id = self.spare.pop().unwrap_or_else(|| {
             self.curves.push(Curve {
-                station,
+                location,
                 likeliness: 0.0,
                 rising: Vec::new(),
                 falling,
@@ -184,10 +193,10 @@ impl Envelope {
         });
         self.active.push(id);
         let curve = &mut self.curves[id];
-        (curve.station, curve.falling, curve.place) = (station, falling, place);
+        (curve.location, curve.falling, curve.place) = (location, falling, place);
         let mut absence = Absence::CERTAIN;
         for other in
-            self.stations[..station].iter().rev().take(self.stations[station].steps[0] as usize)
+            self.locations[..location].iter().rev().take(self.locations[location].steps[0] as usize)
         {
             absence = absence * other.sites.absence;
             curve.rising.push(absence.value());
@@ -202,7 +211,7 @@ impl Envelope {
         let before = curve.likeliness;
         if curve.rising.pop().is_none() {
             let (absence, taken) = curve.falling;
-            if taken == self.stations[curve.station].steps[1] as usize {
+            if taken == self.locations[curve.location].steps[1] as usize {
                 let place = curve.place;
                 self.active.swap_remove(place);
                 if let Some(&moved) = self.active.get(place) {
@@ -212,7 +221,7 @@ impl Envelope {
                 return before;
             }
             curve.falling =
-                (absence * self.stations[curve.station + taken + 1].sites.absence, taken + 1);
+                (absence * self.locations[curve.location + taken + 1].sites.absence, taken + 1);
         }
         before.max(self.schedule(id))
     }
@@ -220,33 +229,33 @@ impl Envelope {
     /// Sets a curve's likeliness, which it returns, and queues its next step.
     fn schedule(&mut self, id: usize) -> f64 {
         let curve = &mut self.curves[id];
-        let station = &self.stations[curve.station];
+        let location = &self.locations[curve.location];
         let (absence, other) = match curve.rising.last() {
-            Some(&absence) => (absence, curve.station - curve.rising.len()),
-            None => (curve.falling.0.value(), curve.station + curve.falling.1 + 1),
+            Some(&absence) => (absence, curve.location - curve.rising.len()),
+            None => (curve.falling.0.value(), curve.location + curve.falling.1 + 1),
         };
-        curve.likeliness = station.sites.p * absence;
-        if let Some(other) = self.stations.get(other) {
-            self.events.push(Event(station.x.midpoint(other.x), id));
+        curve.likeliness = location.sites.p * absence;
+        if let Some(other) = self.locations.get(other) {
+            self.events.push(Event(location.x.midpoint(other.x), id));
         }
         curve.likeliness
     }
 
     /// The owner just to the right of `x`.
-    fn elect(&mut self, x: f64) -> Option<u32> {
+    fn owner_after(&mut self, x: f64) -> Option<u32> {
         self.work += self.active.len() / 8;
         let curves = self.active.iter().map(|&id| &self.curves[id]);
         let precedence =
-            |curve: &Curve| Closeness { site: self.stations[curve.station].x, past: x };
+            |curve: &Curve| Closeness { site: self.locations[curve.location].x, past: x };
         let winner = tie::winner(curves, |curve| curve.likeliness, precedence)?;
         self.contending = tie::floor(winner.likeliness);
-        Some(self.stations[winner.station].sites.owner)
+        Some(self.locations[winner.location].sites.owner)
     }
 }
 
 /// How many of `others` a site at `x` can win from behind, and where it no longer can.
-fn reach<'a>(x: f64, p: f64, others: impl Iterator<Item = &'a Stop>) -> (u32, Option<f64>) {
-    // Each station counts as its likeliest site: the others there shadow this site no less.
+fn reach<'a>(x: f64, p: f64, others: impl Iterator<Item = &'a LineLocation>) -> (u32, Option<f64>) {
+    // Each location counts as its likeliest site: the others there shadow this site no less.
     let (mut absence, mut covered, mut steps) = (1.0, 0.0, 0);
     for other in others {
         covered += absence * other.sites.p;

@@ -3,14 +3,15 @@
 use std::hint::select_unpredictable;
 
 use super::buckets::Buckets;
+use crate::index::pages;
+use crate::index::support::{memory, sort};
 use crate::index::tree::{Tree, squared_distance};
-use crate::index::{pages, sort};
 
 /// About what a core's own cache holds.
 const CACHED_SITES: usize = 1 << 15;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::index) struct LineSite {
+pub(crate) struct LineSite {
     pub p: f64,
     pub slot: u32,
     pub number: u32,
@@ -18,7 +19,7 @@ pub(in crate::index) struct LineSite {
 
 /// The sites with p > 0, left to right.
 #[derive(Debug)]
-pub(in crate::index) struct Sorted {
+pub(crate) struct Sorted {
     pub xs: Vec<f64>,
     pub sites: Vec<LineSite>,
     /// The first and last position.
@@ -70,26 +71,26 @@ impl Sorted {
 
     /// The sites and their squared distances, nearest first.
     #[inline(always)]
-    pub fn both_ways(&self, x: f64) -> Outward<'_> {
+    pub fn both_ways(&self, x: f64) -> BothWays<'_> {
         let Self { xs, sites, .. } = self;
         let bucket = self.buckets.of(x);
         let (first, end) = (self.earlier[bucket] as usize, self.earlier[bucket + 1] as usize);
         if xs.len() > CACHED_SITES {
             let nearby = first.saturating_sub(10)..xs.len().min(first + 12);
-            pages::prefetch(&xs[nearby.clone()]);
-            pages::prefetch(&sites[nearby]);
+            memory::prefetch(&xs[nearby.clone()]);
+            memory::prefetch(&sites[nearby]);
         }
         // Counting in a window of fixed length needs no branch.
         let passed = match xs.get(first..first + 4) {
             Some(window) if end <= first + 4 => window.iter().filter(|&&site| site < x).count(),
             _ => xs[first..end].partition_point(|&site| site < x),
         };
-        Outward::new(xs, sites, x, first + passed)
+        BothWays::new(xs, sites, x, first + passed)
     }
 }
 
 /// A merge of the sites on the two sides of a point, without an unpredictable branch.
-pub(in crate::index) struct Outward<'a> {
+pub(crate) struct BothWays<'a> {
     xs: &'a [f64],
     sites: &'a [LineSite],
     x: f64,
@@ -101,16 +102,16 @@ pub(in crate::index) struct Outward<'a> {
     after_next: [u64; 2],
 }
 
-impl<'a> Outward<'a> {
+impl<'a> BothWays<'a> {
     /// `right` is the place of the first site that is not left of `x`.
     #[inline(always)]
     fn new(xs: &'a [f64], sites: &'a [LineSite], x: f64, right: usize) -> Self {
         let left = right.wrapping_sub(1);
-        let mut outward =
+        let mut merge =
             Self { xs, sites, x, places: [left, right], next: [0; 2], after_next: [0; 2] };
-        outward.next = [outward.squared(left), outward.squared(right)];
-        outward.after_next = [outward.squared(left.wrapping_sub(1)), outward.squared(right + 1)];
-        outward
+        merge.next = [merge.squared(left), merge.squared(right)];
+        merge.after_next = [merge.squared(left.wrapping_sub(1)), merge.squared(right + 1)];
+        merge
     }
 
     #[inline(always)]
@@ -119,7 +120,7 @@ impl<'a> Outward<'a> {
     }
 }
 
-impl<'a> Iterator for Outward<'a> {
+impl<'a> Iterator for BothWays<'a> {
     type Item = (f64, &'a LineSite);
 
     #[inline(always)]

@@ -8,11 +8,12 @@ use std::hint::select_unpredictable;
 use serde::{Deserialize, Serialize};
 
 use super::buckets::Buckets;
-use super::envelope::{Allowance, Envelope, Halted};
+use super::envelope::{Envelope, OVER_BUDGET};
 use crate::index::error::{Result, ensure_intact};
-use crate::index::space::MAX_COORDINATE;
+use crate::index::limits::MAX_COORDINATE;
+use crate::index::pages;
+use crate::index::support::{Interrupt, codec, sort};
 use crate::index::tree::NONE;
-use crate::index::{codec, pages, sort};
 
 const CELLS_PER_SITE: usize = 8;
 const LEAST_CELLS: usize = 1 << 16;
@@ -25,7 +26,7 @@ const LEAST_DISTANCE: f64 = 1e-149;
 
 /// The line cut into stretches, each with the number of its owner, or `NONE` to ask the tree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::index) struct Stretches {
+pub(crate) struct Stretches {
     #[serde(with = "codec::block")]
     breaks: Vec<f64>,
     #[serde(with = "codec::block")]
@@ -39,10 +40,10 @@ pub(in crate::index) struct Stretches {
 
 impl Stretches {
     /// Reads the cells of `envelope`, unless they pass their budget.
-    pub(super) fn new(mut envelope: Envelope, allowed: Allowance) -> Result<Self, Halted> {
-        let stations = &envelope.stations;
+    pub(super) fn new(mut envelope: Envelope, interrupted: Interrupt) -> Result<Self> {
+        let locations = &envelope.locations;
         let [first, last] =
-            [stations.first(), stations.last()].map(|station| station.map_or(0.0, |s| s.x));
+            [locations.first(), locations.last()].map(|location| location.map_or(0.0, |s| s.x));
         let magnitude = first.abs().max(last.abs());
         // A point that is answered must also be a valid one.
         let far = match MAX_COORDINATE / 1e5 {
@@ -51,14 +52,14 @@ impl Stretches {
             _ => 1024.0 * (last - first),
         };
         let blur = 2.0 * ROUNDING * magnitude + LEAST_DISTANCE;
-        let most_cells = LEAST_CELLS.max(CELLS_PER_SITE * stations.len());
+        let most_cells = LEAST_CELLS.max(CELLS_PER_SITE * locations.len());
         let mut doubts = doubtful_spans(&envelope, far).into_iter().peekable();
         let mut line = Self { breaks: Vec::new(), owners: Vec::new(), blur, far, cells: 0 };
-        let (mut cell, mut covered) = (envelope.next_cell(allowed)?, f64::NEG_INFINITY);
+        let (mut cell, mut covered) = (envelope.next_cell(interrupted)?, f64::NEG_INFINITY);
         while let Some((_, owner)) = cell {
-            (cell, line.cells) = (envelope.next_cell(allowed)?, line.cells + 1);
+            (cell, line.cells) = (envelope.next_cell(interrupted)?, line.cells + 1);
             if line.cells > most_cells {
-                return Err(Halted);
+                return Err(OVER_BUDGET);
             }
             let end = cell.map_or(f64::INFINITY, |(start, _)| start);
             while covered < end {
@@ -92,7 +93,7 @@ impl Stretches {
 /// stop shadowing each other. Sorted by their starts.
 fn doubtful_spans(envelope: &Envelope, far: f64) -> Vec<[f64; 2]> {
     let (mut spans, mut start) = (Vec::new(), 0);
-    for run in envelope.stations.chunk_by(|a, b| b.x - a.x < 2.0 * ROUNDING * far + LEAST_DISTANCE)
+    for run in envelope.locations.chunk_by(|a, b| b.x - a.x < 2.0 * ROUNDING * far + LEAST_DISTANCE)
     {
         if let Some(gap) = run.windows(2).map(|pair| pair[1].x - pair[0].x).reduce(f64::min) {
             let safe = if gap < LEAST_DISTANCE { 0.0 } else { gap / ROUNDING };
@@ -108,18 +109,18 @@ fn doubtful_spans(envelope: &Envelope, far: f64) -> Vec<[f64; 2]> {
 
 /// A break and the owners on its two sides. A bucket with several has NaN, and their range.
 #[derive(Clone, Copy, Debug)]
-struct Entry(f64, [u32; 2]);
+struct Bucket(f64, [u32; 2]);
 
 #[derive(Debug)]
-pub(super) struct Table {
+pub(super) struct BucketTable {
     pub stretches: Stretches,
     buckets: Buckets,
-    entries: Vec<Entry>,
+    entries: Vec<Bucket>,
     /// The distances between blur and far, as the first and the number of their bit patterns.
     clear: (u64, u64),
 }
 
-impl Table {
+impl BucketTable {
     /// `range` is that of the sites.
     pub fn new(stretches: Stretches, range: [f64; 2]) -> Self {
         let Stretches { breaks, owners, blur, far, .. } = &stretches;
@@ -128,9 +129,9 @@ impl Table {
         let ended = buckets.earlier(breaks.iter().map(|x| x + blur));
         let begun = buckets.earlier(breaks.iter().map(|x| x - blur));
         let entries = ended.iter().zip(&begun[1..]).map(|(&first, &end)| match end - first {
-            0 => Entry(range[0], [owners[first as usize]; 2]),
-            1 => Entry(breaks[first as usize], [owners[first as usize], owners[end as usize]]),
-            _ => Entry(f64::NAN, [first, end]),
+            0 => Bucket(range[0], [owners[first as usize]; 2]),
+            1 => Bucket(breaks[first as usize], [owners[first as usize], owners[end as usize]]),
+            _ => Bucket(f64::NAN, [first, end]),
         });
         let clear = (blur.to_bits() + 1, far.to_bits().saturating_sub(blur.to_bits()));
         Self { entries: pages::collect(entries.len(), entries), clear, buckets, stretches }
@@ -147,7 +148,7 @@ impl Table {
     /// The number of the LNN at `x`, or `NONE` if the cells cannot tell.
     #[inline(always)]
     pub fn owner(&self, x: f64) -> u32 {
-        let Entry(at, [left, right]) = self.entries[self.buckets.of(x)];
+        let Bucket(at, [left, right]) = self.entries[self.buckets.of(x)];
         if (x - at).abs().to_bits().wrapping_sub(self.clear.0) < self.clear.1 {
             select_unpredictable(x < at, left, right)
         } else if at.is_nan() {

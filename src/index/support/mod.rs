@@ -4,3 +4,5 @@ pub(crate) mod codec;
 pub(crate) mod memory;
 pub(crate) mod sort;
 pub(crate) mod threads;
+
+pub use self::threads::Interrupt;

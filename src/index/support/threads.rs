@@ -9,6 +9,11 @@ use crate::index::error::{Error, Result};
 /// Tells whether the caller wants long work to stop. It is called on the caller's thread only.
 pub type Interrupt<'a> = &'a dyn Fn() -> bool;
 
+#[inline]
+pub(crate) fn poll(interrupted: Interrupt) -> Result<()> {
+    if interrupted() { Err(Error::Interrupted) } else { Ok(()) }
+}
+
 /// How many threads to use for `units` of work, when a thread is worth starting for `worth`.
 pub(crate) fn threads_for(units: usize, worth: usize) -> usize {
     match units / worth {

@@ -1,20 +1,24 @@
-//! The product of (1 - p) over a ball. Only children that cross its boundary are entered.
+//! The product of (1 - p) over a ball (the paper's equation 8). Only children that cross its boundary
+//! are entered.
 
 use fearless_simd::{f64x8, mask64x8, prelude::*, u64x8};
 
-use super::block::{FANOUT, Leaf, Node};
+use super::block::{FANOUT, Leaf, NONE, Node};
 use super::walk::{Probe, Search, Visitor};
-use crate::index::absence::Absence;
-use crate::index::space::Point;
+use crate::index::odds::Absence;
+use crate::index::sites::Point;
 
 impl Probe<'_> {
     /// The chance that no site within the squared distance `limit`, inclusive, is present.
     pub fn absence_within(&self, limit: f64) -> Absence {
+        if limit == f64::MAX && self.excluded == NONE {
+            return self.tree.absence();
+        }
         self.search(Ball { limit })
     }
 
     /// The chance that no site strictly closer than the squared distance `squared` is present.
-    pub fn absence_before(&self, squared: f64) -> Absence {
+    pub fn shadow(&self, squared: f64) -> Absence {
         self.absence_within(squared.next_down())
     }
 }

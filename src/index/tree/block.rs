@@ -10,20 +10,20 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
-use crate::index::absence::Absence;
-use crate::index::space::Point;
+use crate::index::odds::Absence;
+use crate::index::sites::Point;
 
 pub(super) const FANOUT: usize = 8;
-pub(in crate::index) const LEAF: usize = 16;
+pub(crate) const LEAF: usize = 16;
 /// The link of a vacant lane, the parent of the root and the slot of a removed site.
-pub(in crate::index) const NONE: u32 = u32::MAX;
+pub(crate) const NONE: u32 = u32::MAX;
 
 /// One vector, and one cache line.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Row([f64; 8]);
+pub(super) struct CacheLine([f64; 8]);
 
-impl Row {
+impl CacheLine {
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
         f64x8::load_array_ref(simd, &self.0)
@@ -51,7 +51,7 @@ impl Kind {
     }
 
     #[inline(always)]
-    pub const fn rows(self, axes: usize) -> usize {
+    pub const fn lines(self, axes: usize) -> usize {
         match self {
             Kind::Leaf => 2 * (axes + 1) + 1,
             Kind::Node => 2 * axes + 4,
@@ -59,19 +59,19 @@ impl Kind {
     }
 
     /// A block with every lane vacant.
-    pub fn vacant(self, axes: usize) -> Vec<Row> {
+    pub fn vacant(self, axes: usize) -> Vec<CacheLine> {
         let (below, above) = (f64::NEG_INFINITY, f64::INFINITY);
         let columns = match self {
             Kind::Leaf => [vec![above; 2 * axes], vec![0.0; 2]].concat(),
             Kind::Node => [[above, below].repeat(axes), vec![0.0, 1.0, 0.0]].concat(),
         };
         let links = bytemuck::cast([NONE; 16]);
-        columns.into_iter().map(|value| Row([value; 8])).chain([links]).collect()
+        columns.into_iter().map(|value| CacheLine([value; 8])).chain([links]).collect()
     }
 
     /// The values of one lane, column by column.
     #[inline(always)]
-    pub fn lane(self, block: &[Row], lane: usize) -> impl Iterator<Item = f64> {
+    pub fn lane(self, block: &[CacheLine], lane: usize) -> impl Iterator<Item = f64> {
         let values: &[f64] = bytemuck::cast_slice(&block[..block.len() - 1]);
         values.chunks_exact(self.lanes()).map(move |column| column[lane])
     }
@@ -79,7 +79,7 @@ impl Kind {
     #[inline(always)]
     pub fn set_lane(
         self,
-        block: &mut [Row],
+        block: &mut [CacheLine],
         lane: usize,
         values: impl IntoIterator<Item = f64>,
         link: u32,
@@ -91,13 +91,13 @@ impl Kind {
     }
 
     #[inline(always)]
-    pub fn links(self, block: &[Row]) -> &[u32] {
+    pub fn links(self, block: &[CacheLine]) -> &[u32] {
         &bytemuck::cast_ref::<_, [u32; 16]>(&block[block.len() - 1])[..self.lanes()]
     }
 
     /// Writes the lane that stands for `block` in its parent.
     #[inline(always)]
-    pub fn summarise<S: Simd>(self, simd: S, block: &[Row], lane: &mut Vec<f64>) {
+    pub fn summarise<S: Simd>(self, simd: S, block: &[CacheLine], lane: &mut Vec<f64>) {
         lane.clear();
         let (greatest_p, absence) = match self {
             Kind::Leaf => {
@@ -127,7 +127,7 @@ impl Kind {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Leaf<'a>(pub &'a [Row]);
+pub(super) struct Leaf<'a>(pub &'a [CacheLine]);
 
 impl Leaf<'_> {
     #[inline(always)]
@@ -165,12 +165,12 @@ impl Leaf<'_> {
 /// The squared distance that decides which of two sites is closer. It sums in the order of the axes
 /// and never fuses, so that it rounds alike on every CPU.
 #[inline(always)]
-pub(in crate::index) fn squared_distance(a: impl IntoIterator<Item = f64>, b: &[f64]) -> f64 {
+pub(crate) fn squared_distance(a: impl IntoIterator<Item = f64>, b: &[f64]) -> f64 {
     a.into_iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a>(pub &'a [Row]);
+pub(super) struct Node<'a>(pub &'a [CacheLine]);
 
 impl Node<'_> {
     #[inline(always)]
@@ -190,8 +190,8 @@ impl Node<'_> {
 
     #[inline(always)]
     pub fn absence<S: Simd>(self, simd: S) -> Absence<f64x8<S>> {
-        let rows = &self.0[2 * self.axes() + 1..];
-        Absence { high: rows[0].load(simd), low: rows[1].load(simd) }
+        let lines = &self.0[2 * self.axes() + 1..];
+        Absence { high: lines[0].load(simd), low: lines[1].load(simd) }
     }
 
     #[inline(always)]

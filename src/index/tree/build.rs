@@ -4,13 +4,13 @@
 
 use fearless_simd::Level;
 
-use super::block::{FANOUT, Kind, LEAF, NONE, Row};
+use super::block::{CacheLine, FANOUT, Kind, LEAF, Leaf, NONE};
 use super::chunked::Chunked;
-use super::{Blocks, CHUNK_BLOCKS, Census, Tree, summarise};
+use super::storage::{Blocks, CHUNK_BLOCKS, Counts, Tree, summarise};
 use crate::index::error::Result;
-use crate::index::parallel::{self, Interrupt};
-use crate::index::sites::Sites;
-use crate::index::{pages, sort};
+use crate::index::pages;
+use crate::index::sites::{Numbering, Sites, SortedIds, Space};
+use crate::index::support::{Interrupt, sort, threads};
 
 /// Ranges up to this size are one job. A thread is not worth starting for less.
 const JOB_SITES: usize = 16_384;
@@ -24,35 +24,35 @@ struct Item<const AXES: usize> {
 }
 
 impl Tree {
-    /// `order` gives, for each site number, the site's place in `sites`.
-    pub fn build(sites: &Sites, order: &[u32], interrupted: Interrupt) -> Result<Self> {
+    pub fn build(sites: &Sites, interrupted: Interrupt) -> Result<Self> {
+        let (ids, order) = sites.sort_ids()?;
         let leaves = match sites.space().axes() {
-            1 => leaves::<1>(sites, order, interrupted),
-            2 => leaves::<2>(sites, order, interrupted),
-            3 => leaves::<3>(sites, order, interrupted),
-            4..=8 => leaves::<8>(sites, order, interrupted),
-            _ => leaves::<16>(sites, order, interrupted),
+            1 => leaves::<1>(sites, &order, interrupted),
+            2 => leaves::<2>(sites, &order, interrupted),
+            3 => leaves::<3>(sites, &order, interrupted),
+            4..=8 => leaves::<8>(sites, &order, interrupted),
+            _ => leaves::<16>(sites, &order, interrupted),
         }?;
-        Ok(Self::over(leaves, sites.space().axes(), sites.len()))
+        Ok(Self::over(leaves, sites.space(), ids))
     }
 
-    /// The tree over `leaves`, whose sites have the numbers below `len`.
-    pub(super) fn over(leaves: Vec<Row>, axes: usize, len: usize) -> Self {
-        let level = Level::new();
-        let leaves: Chunked<Row, CHUNK_BLOCKS> = Chunked::new(leaves, Kind::Leaf.rows(axes));
-        let (mut slots, mut census) =
-            (pages::collect(len, std::iter::repeat_n(NONE, len)), Census::default());
+    /// The tree over `leaves`, whose sites are numbered by `ids`.
+    pub(super) fn over(leaves: Vec<CacheLine>, space: Space, ids: SortedIds) -> Self {
+        let (level, axes, len) = (Level::new(), space.axes(), ids.len());
+        let leaves: Chunked<CacheLine, CHUNK_BLOCKS> = Chunked::new(leaves, Kind::Leaf.lines(axes));
+        let (mut slots, mut counts) =
+            (pages::collect(len, std::iter::repeat_n(NONE, len)), Counts::default());
         for leaf in 0..leaves.len() {
             let block = leaves.get(leaf);
             for (lane, &number) in Kind::Leaf.links(block).iter().enumerate() {
                 if let Some(slot) = slots.get_mut(number as usize) {
                     *slot = (leaf * LEAF + lane) as u32;
-                    census.count(super::Leaf(block).value(axes, lane), 1);
+                    counts.count(Leaf(block).value(axes, lane), 1);
                 }
             }
         }
 
-        let (vacant, stride) = (Kind::Node.vacant(axes), Kind::Node.rows(axes));
+        let (vacant, stride) = (Kind::Node.vacant(axes), Kind::Node.lines(axes));
         let above = |blocks: &usize| (*blocks > 1).then(|| blocks.div_ceil(FANOUT));
         let node_count: usize =
             std::iter::successors(Some(leaves.len().div_ceil(FANOUT)), above).sum();
@@ -79,27 +79,30 @@ impl Tree {
         node_parents.push(NONE);
         summarise(level, Kind::Node, &nodes[children.start * stride..], &mut summary);
         Self {
+            space,
+            ids: Numbering::new(ids),
             axes,
-            leaves: Blocks { rows: leaves, parents: Chunked::new(leaf_parents, 1) },
+            leaves: Blocks { lines: leaves, parents: Chunked::new(leaf_parents, 1) },
             nodes: Blocks {
-                rows: Chunked::new(nodes, stride),
+                lines: Chunked::new(nodes, stride),
                 parents: Chunked::new(node_parents, 1),
             },
             root: children.start as u32,
             height,
             summary,
             slots: Chunked::new(slots, 1),
-            census,
+            counts,
             level,
         }
     }
 }
 
+/// `order` gives, for each site number, the site's place in `sites`.
 fn leaves<const AXES: usize>(
     sites: &Sites,
     order: &[u32],
     interrupted: Interrupt,
-) -> Result<Vec<Row>> {
+) -> Result<Vec<CacheLine>> {
     let axes = sites.space().axes();
     let vacant = Kind::Leaf.vacant(axes);
     if sites.is_empty() {
@@ -112,10 +115,10 @@ fn leaves<const AXES: usize>(
     };
     let mut items = pages::collect(order.len(), order.iter().enumerate().map(item));
 
-    let threads = parallel::threads_for(items.len(), JOB_SITES);
+    let threads = threads::threads_for(items.len(), JOB_SITES);
     let mut ranges = vec![&mut items[..]];
     while !ranges.is_empty() {
-        let halves = parallel::map(threads.min(ranges.len()), ranges, interrupted, |range| {
+        let halves = threads::map(threads.min(ranges.len()), ranges, interrupted, |range| {
             if range.len() > JOB_SITES {
                 return Some(split(range));
             }
@@ -126,19 +129,19 @@ fn leaves<const AXES: usize>(
     }
 
     let len = items.len().div_ceil(LEAF) * vacant.len();
-    let mut rows = pages::collect(len, vacant.iter().copied().cycle().take(len));
-    let jobs = items.chunks(JOB_SITES).zip(rows.chunks_mut(JOB_SITES / LEAF * vacant.len()));
-    parallel::map(threads, jobs, interrupted, |(items, rows)| {
+    let mut lines = pages::collect(len, vacant.iter().copied().cycle().take(len));
+    let jobs = items.chunks(JOB_SITES).zip(lines.chunks_mut(JOB_SITES / LEAF * vacant.len()));
+    threads::map(threads, jobs, interrupted, |(items, lines)| {
         // A loop of its own lets these scattered reads overlap.
         let p = |item: &Item<AXES>| sites.values(order[item.number as usize] as usize).1;
         let probabilities: Vec<f64> = items.iter().map(p).collect();
         for (i, (item, p)) in items.iter().zip(probabilities).enumerate() {
-            let leaf = &mut rows[i / LEAF * vacant.len()..][..vacant.len()];
+            let leaf = &mut lines[i / LEAF * vacant.len()..][..vacant.len()];
             let values = item.point[..axes].iter().copied().chain([p]);
             Kind::Leaf.set_lane(leaf, i % LEAF, values, item.number);
         }
     })?;
-    Ok(rows)
+    Ok(lines)
 }
 
 fn split_to_leaves<const AXES: usize>(items: &mut [Item<AXES>]) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 /// Chunks are listed in groups, so that a clone copies one pointer for this many.
 const GROUP: usize = 64;
 
-type Group<T> = [Option<Arc<[T]>>; GROUP];
+type ChunkGroup<T> = [Option<Arc<[T]>>; GROUP];
 
 /// Records of `stride` values. They start in one allocation, where they are quickest to read. A write
 /// to a shared array first copies the chunk of `RECORDS` records around it.
@@ -14,7 +14,7 @@ type Group<T> = [Option<Arc<[T]>>; GROUP];
 pub(super) struct Chunked<T, const RECORDS: usize> {
     built: Arc<Vec<T>>,
     /// The chunks that have moved out of `built`, or were appended.
-    moved: Vec<Option<Arc<Group<T>>>>,
+    moved: Vec<Option<Arc<ChunkGroup<T>>>>,
     /// How many chunks are still read from `built`.
     unmoved: usize,
     moved_values: usize,

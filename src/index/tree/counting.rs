@@ -5,7 +5,7 @@
 
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
-use super::gather::Hit;
+use super::walk::Hit;
 
 /// Past this many items the standard sort wins.
 const FEW: usize = 64;

@@ -8,11 +8,11 @@ use fearless_simd::{f64x8, mask32x16, mask64x8, prelude::*, u32x16};
 
 use super::block::{LEAF, Leaf, Node};
 use super::counting::{self, PADDING};
-use super::walk::{Probe, Search, Visitor};
+use super::walk::{Hit, Probe, Search, Visitor};
 
 /// Which sites to gather. Distances are squared.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::index) struct Shell {
+pub(crate) struct Shell {
     /// Only sites beyond this; negative for all.
     pub after: f64,
     /// Only sites within this, which is finite.
@@ -42,16 +42,9 @@ impl Shell {
     }
 }
 
-/// A site as seen from a query point.
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::index) struct Hit {
-    pub squared: f64,
-    pub slot: u32,
-}
-
 /// The buffers of a search, kept between queries so that they allocate nothing.
 #[derive(Debug, Default)]
-pub(in crate::index) struct Gatherer {
+pub(crate) struct Gatherer {
     squared: Vec<f64>,
     slots: Vec<u32>,
     /// The last shell, nearest first.
@@ -88,7 +81,7 @@ impl Search for (&mut Gatherer, &Shell) {
     #[inline(always)]
     fn run<S: Simd, const AXES: usize>(self, simd: S, probe: &Probe) -> f64 {
         let (buffers, &shell) = self;
-        let mut pile = Pile {
+        let mut collector = Collector {
             buffers,
             shell,
             len: 0,
@@ -96,16 +89,16 @@ impl Search for (&mut Gatherer, &Shell) {
             bound: shell.limit,
             crowded: shell.wanted,
         };
-        probe.walk::<S, AXES, _>(simd, &mut pile);
-        pile.drop_beyond_radius(simd);
-        let Gatherer { squared, slots, hits } = pile.buffers;
-        counting::sort(simd, squared, &slots[..pile.len], hits);
-        pile.radius
+        probe.walk::<S, AXES, _>(simd, &mut collector);
+        collector.drop_beyond_radius(simd);
+        let Gatherer { squared, slots, hits } = collector.buffers;
+        counting::sort(simd, squared, &slots[..collector.len], hits);
+        collector.radius
     }
 }
 
 /// The sites found so far, in no order, some perhaps beyond the radius.
-struct Pile<'a> {
+struct Collector<'a> {
     buffers: &'a mut Gatherer,
     shell: Shell,
     len: usize,
@@ -115,7 +108,7 @@ struct Pile<'a> {
     crowded: usize,
 }
 
-impl Pile<'_> {
+impl Collector<'_> {
     #[inline(always)]
     fn append<S: Simd>(
         &mut self,
@@ -178,7 +171,7 @@ impl Pile<'_> {
     }
 }
 
-impl<S: Simd> Visitor<S> for Pile<'_> {
+impl<S: Simd> Visitor<S> for Collector<'_> {
     const NEAREST_FIRST: bool = true;
 
     #[inline(always)]

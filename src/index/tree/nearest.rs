@@ -5,8 +5,7 @@ use std::hint::select_unpredictable;
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use super::block::{Leaf, NONE, Node};
-use super::gather::Hit;
-use super::walk::{Probe, Search, Visitor};
+use super::walk::{Hit, Probe, Search, Visitor};
 
 impl Probe<'_> {
     /// The nearest site within the squared distance `limit`, if there is exactly one.

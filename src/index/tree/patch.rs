@@ -5,17 +5,18 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::block::{FANOUT, Kind, LEAF, NONE, Node, Row};
+use super::block::{CacheLine, FANOUT, Kind, LEAF, NONE, Node};
 use super::build::widest_axis;
-use super::{Blocks, Tree, summarise};
-use crate::index::sort;
-use crate::index::space::Point;
+use super::storage::{Blocks, Tree, summarise};
+use crate::index::sites::{Id, Point};
+use crate::index::support::sort;
 
 impl Tree {
-    /// Adds a site under a number that is free, or the next one.
-    pub fn insert(&mut self, number: u32, point: &Point, p: f64) {
+    /// Adds a site whose id no other has.
+    pub fn insert(&mut self, id: Id, point: &Point, p: f64) {
+        let number = self.ids.number(id).unwrap_or_else(|| self.ids.add(id));
         if self.free_lane(Kind::Node, self.root).is_none() {
-            let old_root = std::mem::replace(&mut self.root, self.nodes.rows.len() as u32);
+            let old_root = std::mem::replace(&mut self.root, self.nodes.lines.len() as u32);
             self.push_block(Kind::Node);
             self.attach(Kind::Node, old_root, self.root * FANOUT as u32);
             self.height += 1;
@@ -31,25 +32,25 @@ impl Tree {
             // Boxes may overlap, so after a split another full child can be as near.
             block = match self.free_lane(kind, child) {
                 Some(_) => child,
-                None => self.blocks(kind).rows.len() as u32 - 1,
+                None => self.blocks(kind).lines.len() as u32 - 1,
             };
         }
         let lane = self.free_lane(Kind::Leaf, block).expect("a full leaf was split");
         if number as usize == self.slots.len() {
             self.slots.push(&[NONE]);
         }
-        self.census.count(p, 1);
+        self.counts.count(p, 1);
         self.write_site(block * LEAF as u32 + lane as u32, number, point, p);
     }
 
     pub fn set_probability(&mut self, slot: u32, p: f64) {
-        self.census.count(self.probability(slot), -1);
-        self.census.count(p, 1);
+        self.counts.count(self.probability(slot), -1);
+        self.counts.count(p, 1);
         self.write_site(slot, self.number(slot), &self.point(slot), p);
     }
 
     pub fn remove(&mut self, slot: u32) {
-        self.census.count(self.probability(slot), -1);
+        self.counts.count(self.probability(slot), -1);
         let number = self.number(slot);
         self.slots.get_mut(number as usize)[0] = NONE;
         self.write_site(slot, NONE, &Point::default().map(|_| f64::INFINITY), 0.0);
@@ -63,7 +64,7 @@ impl Tree {
             self.attach(kind, block, parent);
             (kind, block) = (Kind::Node, parent / FANOUT as u32);
         }
-        summarise(self.level, Kind::Node, self.nodes.rows.get(block as usize), &mut self.summary);
+        summarise(self.level, Kind::Node, self.nodes.lines.get(block as usize), &mut self.summary);
     }
 
     /// Writes a lane of a block at `height`, and points what it links to back at `place`.
@@ -75,7 +76,7 @@ impl Tree {
         link: u32,
     ) {
         let kind = Kind::at(height);
-        let block = self.blocks_mut(kind).rows.get_mut(place as usize / kind.lanes());
+        let block = self.blocks_mut(kind).lines.get_mut(place as usize / kind.lanes());
         kind.set_lane(block, place as usize % kind.lanes(), values, link);
         let back = match height {
             0 => &mut self.slots,
@@ -90,7 +91,7 @@ impl Tree {
     /// Puts the summary of `block` in the node and lane `parent`.
     fn attach(&mut self, kind: Kind, block: u32, parent: u32) {
         let mut summary = std::mem::take(&mut self.summary);
-        summarise(self.level, kind, self.blocks(kind).rows.get(block as usize), &mut summary);
+        summarise(self.level, kind, self.blocks(kind).lines.get(block as usize), &mut summary);
         let height = if kind == Kind::Leaf { 1 } else { 2 };
         self.write_lane(height, parent, summary.iter().copied(), block);
         self.summary = summary;
@@ -99,7 +100,7 @@ impl Tree {
     /// Moves half of a full block to a new one beside it. `parent` has a free lane.
     fn split(&mut self, height: usize, block: u32, parent: u32) {
         let (kind, axes) = (Kind::at(height), self.axes);
-        let old: Vec<Row> = self.blocks(kind).rows.get(block as usize).to_vec();
+        let old: Vec<CacheLine> = self.blocks(kind).lines.get(block as usize).to_vec();
         let corner = |lane: usize| {
             let mut corner = Point::default();
             let lows = kind.lane(&old, lane).step_by(if kind == Kind::Leaf { 1 } else { 2 });
@@ -130,18 +131,20 @@ impl Tree {
     fn push_block(&mut self, kind: Kind) -> u32 {
         let vacant = kind.vacant(self.axes);
         let blocks = self.blocks_mut(kind);
-        blocks.rows.push(&vacant);
+        blocks.lines.push(&vacant);
         blocks.parents.push(&[NONE]);
-        blocks.rows.len() as u32 - 1
+        blocks.lines.len() as u32 - 1
     }
 
     fn free_lane(&self, kind: Kind, block: u32) -> Option<usize> {
-        kind.links(self.blocks(kind).rows.get(block as usize)).iter().position(|&link| link == NONE)
+        kind.links(self.blocks(kind).lines.get(block as usize))
+            .iter()
+            .position(|&link| link == NONE)
     }
 
     /// The child whose box must grow least to hold `point`; of those that hold it, the smallest.
     fn nearest_child(&self, node: u32, point: &Point) -> u32 {
-        let node = Node(self.nodes.rows.get(node as usize));
+        let node = Node(self.nodes.lines.get(node as usize));
         let (near, far) = dispatch!(self.level, simd => {
             (node.nearest(simd, point).to_array(), node.farthest(simd, point).to_array())
         });

@@ -4,24 +4,27 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::Tree;
-use super::block::{Kind, LEAF, Leaf, NONE, Row};
-use crate::index::codec;
+use super::block::{CacheLine, Kind, LEAF, Leaf, NONE};
+use super::storage::Tree;
 use crate::index::error::{Result, ensure_intact};
-use crate::index::space::MAX_COORDINATE;
+use crate::index::limits::MAX_COORDINATE;
+use crate::index::sites::{SortedIds, Space};
+use crate::index::support::codec;
 
 #[derive(Serialize, Deserialize)]
-pub(in crate::index) struct SavedTree<'a>(#[serde(with = "codec::block")] Cow<'a, [Row]>);
+pub(crate) struct SavedTree<'a>(#[serde(with = "codec::block")] Cow<'a, [CacheLine]>);
 
 impl<'a> SavedTree<'a> {
     /// `tree` must have had no site added or removed since its build.
     pub fn of(tree: &'a Tree) -> Self {
-        Self(tree.leaves.rows.contiguous())
+        Self(tree.leaves.lines.contiguous())
     }
 
-    /// The tree, if the leaves hold the sites numbered below `len` once each.
-    pub fn restore(self, axes: usize, len: usize) -> Result<Tree> {
-        let (stride, leaves) = (Kind::Leaf.rows(axes), len.div_ceil(LEAF).max(1));
+    /// The tree, if the leaves hold each of `ids` once.
+    pub fn restore(self, space: Space, ids: SortedIds) -> Result<Tree> {
+        space.check_dimensions()?;
+        let (axes, len) = (space.axes(), ids.len());
+        let (stride, leaves) = (Kind::Leaf.lines(axes), len.div_ceil(LEAF).max(1));
         ensure_intact(self.0.len() == leaves * stride, "number of leaves")?;
         for block in self.0.chunks_exact(stride) {
             let valid = Kind::Leaf.links(block).iter().enumerate().all(|(lane, &number)| {
@@ -38,8 +41,9 @@ impl<'a> SavedTree<'a> {
             });
             ensure_intact(valid, "sites")?;
         }
-        let tree = Tree::over(self.0.into_owned(), axes, len);
-        let each_once = tree.census.sites == len && (0..len as u32).all(|n| tree.slot(n).is_some());
+        ids.validate()?;
+        let tree = Tree::over(self.0.into_owned(), space, ids);
+        let each_once = tree.counts.sites == len && (0..len as u32).all(|n| tree.slot(n).is_some());
         ensure_intact(each_once, "site numbers")?;
         Ok(tree)
     }

@@ -2,19 +2,26 @@
 
 use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*, u64x8};
 
-use super::Tree;
 use super::block::{FANOUT, Kind, LEAF, Leaf, NONE, Node};
-use crate::index::pages;
-use crate::index::space::Point;
+use super::storage::Tree;
+use crate::index::sites::Point;
+use crate::index::support::memory;
 
 /// Half-full nodes reach the most sites that an index holds in 14 levels.
 const MAX_HEIGHT: usize = 16;
 /// About what a core's own cache holds.
 const CACHED_LEAVES: usize = 4096;
 
+/// A site as seen from a query point.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Hit {
+    pub squared: f64,
+    pub slot: u32,
+}
+
 /// A tree as seen from a query point, perhaps without one of its sites.
 #[derive(Clone, Copy)]
-pub(in crate::index) struct Probe<'a> {
+pub(crate) struct Probe<'a> {
     pub tree: &'a Tree,
     pub point: &'a Point,
     /// The slot to leave out, or `NONE`.
@@ -41,14 +48,14 @@ pub(super) trait Visitor<S: Simd> {
 }
 
 #[derive(Clone, Copy)]
-struct Frame<'a, S: Simd> {
+struct Visit<'a, S: Simd> {
     node: Node<'a>,
     near: f64x8<S>,
     /// A bit for each child that is yet to be entered.
     left: u64,
 }
 
-impl<S: Simd> Frame<'_, S> {
+impl<S: Simd> Visit<'_, S> {
     /// Which of the children `lanes` to enter first.
     #[inline(always)]
     fn first<V: Visitor<S>>(&self, lanes: u64) -> usize {
@@ -61,6 +68,13 @@ impl<S: Simd> Frame<'_, S> {
         let none = f64x8::splat(simd, f64::INFINITY);
         let keys = mask64x8::from_bitmask(simd, lanes).select(f64x8::from_bits(keys), none);
         keys.reduce_min().to_bits() as usize % FANOUT
+    }
+}
+
+impl Tree {
+    #[inline]
+    pub fn probe<'a>(&'a self, point: &'a Point, excluded: u32) -> Probe<'a> {
+        Probe { tree: self, point, excluded }
     }
 }
 
@@ -81,23 +95,24 @@ impl Probe<'_> {
         let axes = if AXES == 0 { tree.axes } else { AXES };
         let infinity = f64x8::splat(simd, f64::INFINITY);
         let lane_numbers = u64x8::from_fn(simd, |lane| lane as u64);
-        let large = tree.leaves.rows.len() > CACHED_LEAVES;
-        let mut frames = [None::<Frame<S>>; MAX_HEIGHT];
+        let large = tree.leaves.lines.len() > CACHED_LEAVES;
+        let mut visits = [None::<Visit<S>>; MAX_HEIGHT];
         let (mut block, mut height) = (tree.root, tree.height);
         loop {
-            let node = Node(tree.nodes.rows.get_with_stride(block as usize, Kind::Node.rows(axes)));
+            let node =
+                Node(tree.nodes.lines.get_with_stride(block as usize, Kind::Node.lines(axes)));
             let left = visitor.node(simd, node, (block, height)).to_bitmask();
-            let mut frame = Frame { node, near: node.nearest(simd, self.point), left };
+            let mut visit = Visit { node, near: node.nearest(simd, self.point), left };
             // A child around the point is the nearest, which is quicker to see than its distance.
             let around = node.holding(simd, self.point).to_bitmask() & left;
             if V::NEAREST_FIRST && height > 1 && around != 0 {
-                frame.left ^= around & around.wrapping_neg();
-                frames[height % MAX_HEIGHT] = Some(frame);
-                if large && height == 2 && frame.left != 0 {
-                    let next = node.child(frame.first::<V>(frame.left));
+                visit.left ^= around & around.wrapping_neg();
+                visits[height % MAX_HEIGHT] = Some(visit);
+                if large && height == 2 && visit.left != 0 {
+                    let next = node.child(visit.first::<V>(visit.left));
                     if next != NONE {
-                        pages::prefetch(
-                            tree.nodes.rows.get_with_stride(next as usize, Kind::Node.rows(axes)),
+                        memory::prefetch(
+                            tree.nodes.lines.get_with_stride(next as usize, Kind::Node.lines(axes)),
                         );
                     }
                 }
@@ -105,37 +120,37 @@ impl Probe<'_> {
                 continue;
             }
             loop {
-                let open = frame.near.simd_le(visitor.bound()).to_bitmask() & frame.left;
+                let open = visit.near.simd_le(visitor.bound()).to_bitmask() & visit.left;
                 if open == 0 {
                     height += 1;
-                    match frames.get(height) {
-                        Some(&Some(above)) => frame = above,
+                    match visits.get(height) {
+                        Some(&Some(above)) => visit = above,
                         _ => return,
                     }
                     continue;
                 }
-                let lane = frame.first::<V>(open);
-                frame.left = open ^ 1 << lane;
-                block = frame.node.child(lane);
+                let lane = visit.first::<V>(open);
+                visit.left = open ^ 1 << lane;
+                block = visit.node.child(lane);
                 if height > 1 {
-                    frames[height % MAX_HEIGHT] = Some(frame);
+                    visits[height % MAX_HEIGHT] = Some(visit);
                     height -= 1;
                     break;
                 }
-                if large && frame.left != 0 {
+                if large && visit.left != 0 {
                     // The next leaf is on its way while this one is read.
-                    let next = frame.first::<V>(frame.left);
+                    let next = visit.first::<V>(visit.left);
                     let next = tree
                         .leaves
-                        .rows
-                        .get_with_stride(frame.node.child(next) as usize, Kind::Leaf.rows(axes));
-                    pages::prefetch(
+                        .lines
+                        .get_with_stride(visit.node.child(next) as usize, Kind::Leaf.lines(axes));
+                    memory::prefetch(
                         &next[..2 * (axes + usize::from(visitor.reads_probabilities()))],
                     );
                 }
                 let leaf =
-                    Leaf(tree.leaves.rows.get_with_stride(block as usize, Kind::Leaf.rows(axes)));
-                pages::prefetch(&Kind::Leaf.links(leaf.0)[..1]);
+                    Leaf(tree.leaves.lines.get_with_stride(block as usize, Kind::Leaf.lines(axes)));
+                memory::prefetch(&Kind::Leaf.links(leaf.0)[..1]);
                 let mut squared = leaf.squared(simd, self.point);
                 if block == self.excluded / LEAF as u32 {
                     let lane = u64::from(self.excluded) % LEAF as u64;

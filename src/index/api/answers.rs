@@ -1,0 +1,173 @@
+//! The queries of an index.
+
+use super::batch::{self, Batch};
+use super::cursor::{Neighbours, SpareCursor};
+use super::index::Index;
+use super::intervals::Intervals;
+use super::query::Query;
+use crate::index::cells::UNSHADOWED;
+#[cfg(feature = "diagram")]
+use crate::index::diagram::{self, Region};
+use crate::index::error::{Result, check_not_negative};
+use crate::index::odds;
+use crate::index::search::Around;
+use crate::index::sites::Id;
+use crate::index::support::Interrupt;
+use crate::index::tree::{Gatherer, NONE};
+
+impl Index {
+    /// The id of the most likely nearest neighbour of `point`, or `None` if no site has p > 0.
+    #[inline(always)]
+    pub fn lnn(&self, point: &[f64]) -> Result<Option<Id<'_>>> {
+        // Cells leave points out of range to the search.
+        let number = match self.cells.owner(&self.tree, self.tree.space, point) {
+            NONE => self.searched_lnn(point)?,
+            owner => Some(owner & !UNSHADOWED),
+        };
+        Ok(number.map(|number| self.tree.ids.id(number)))
+    }
+
+    #[inline(never)]
+    fn searched_lnn(&self, point: &[f64]) -> Result<Option<u32>> {
+        SpareCursor::new().cursor().searched_lnn(self, point)
+    }
+
+    /// Lists sites around `point`, lazily.
+    #[inline]
+    pub fn search(&self, point: &[f64], query: &Query) -> Result<Neighbours<'_>> {
+        let mut buffers = SpareCursor::new();
+        buffers.cursor().start(self, point, query)?;
+        Ok(Neighbours { index: self, buffers })
+    }
+
+    /// The likeliness of the site `id` at `point`, or `None` if there is no such site.
+    pub fn likeliness(&self, id: Id, point: &[f64]) -> Result<Option<f64>> {
+        let (tree, point) = (&*self.tree, self.tree.space.embed(point)?);
+        let Some(slot) = tree.slot_of(id) else { return Ok(None) };
+        let (probe, gatherer) = (tree.probe(&point, NONE), &mut Gatherer::default());
+        let shadow = odds::shadow(
+            &mut Around::new(probe, f64::MAX, gatherer),
+            tree.squared_distance(slot, &point),
+        )?;
+        Ok(Some(tree.probability(slot) * shadow))
+    }
+
+    /// The chance that some site within `radius` of `point`, inclusive, is present.
+    pub fn coverage(&self, radius: f64, point: &[f64]) -> Result<f64> {
+        check_not_negative("radius", radius)?;
+        odds::coverage(&mut SpareCursor::new().cursor().around(&self.tree, point, radius)?)
+    }
+
+    /// The chance that `m` or more sites within `radius` of `point` are present.
+    ///
+    /// For m > 1 it visits the sites in the ball until the answer is settled, with up to `m` steps
+    /// for each.
+    pub fn at_least(&self, m: usize, radius: f64, point: &[f64]) -> Result<f64> {
+        self.at_least_until(m, radius, point, &|| false)
+    }
+
+    /// The same, giving up soon after `interrupted` returns true: a large `m` can take seconds.
+    pub fn at_least_until(
+        &self,
+        m: usize,
+        radius: f64,
+        point: &[f64],
+        interrupted: Interrupt,
+    ) -> Result<f64> {
+        check_not_negative("radius", radius)?;
+        let mut buffers = SpareCursor::new();
+        let mut sites = buffers.cursor().around(&self.tree, point, radius)?;
+        if m > self.tree.counts.possible {
+            Ok(0.0)
+        } else {
+            odds::at_least(&mut sites, m, interrupted)
+        }
+    }
+
+    /// The least radius around `point` whose coverage reaches `chance`, to within the tie window, or
+    /// `None` if none does. A chance of 1 needs a site with p = 1.
+    pub fn reach(&self, chance: f64, point: &[f64]) -> Result<Option<f64>> {
+        odds::reach(
+            &mut SpareCursor::new().cursor().around(&self.tree, point, f64::INFINITY)?,
+            chance,
+        )
+    }
+
+    /// The mean of the lesser of `cap` and the distance from `point` to the nearest present site.
+    pub fn expected_distance(&self, cap: f64, point: &[f64]) -> Result<f64> {
+        check_not_negative("cap", cap)?;
+        odds::expected_distance(
+            &mut SpareCursor::new().cursor().around(&self.tree, point, cap)?,
+            cap,
+        )
+    }
+
+    /// The LNN of each point. `points` holds their coordinates, one point after another.
+    pub fn lnn_batch(&self, points: &[f64]) -> Result<Vec<Option<Id<'_>>>> {
+        batch::lnn(self, points, &|| false)
+    }
+
+    /// [`search`](Self::search) for each point. `points` holds their coordinates, one point after
+    /// another.
+    pub fn search_batch(&self, points: &[f64], query: &Query) -> Result<Batch<'_>> {
+        batch::search(self, points, query, &|| false)
+    }
+
+    /// [`lnn_batch`](Self::lnn_batch), giving up soon after `interrupted` returns true.
+    pub fn lnn_batch_until(
+        &self,
+        points: &[f64],
+        interrupted: Interrupt,
+    ) -> Result<Vec<Option<Id<'_>>>> {
+        batch::lnn(self, points, interrupted)
+    }
+
+    /// [`search_batch`](Self::search_batch), giving up soon after `interrupted` returns true.
+    pub fn search_batch_until(
+        &self,
+        points: &[f64],
+        query: &Query,
+        interrupted: Interrupt,
+    ) -> Result<Batch<'_>> {
+        batch::search(self, points, query, interrupted)
+    }
+
+    /// The most likely Voronoi diagram of sites on a line. It is streamed, so it needs no budget.
+    pub fn intervals(&self, interrupted: Interrupt) -> Result<Intervals> {
+        Intervals::new(self.tree.clone(), interrupted)
+    }
+
+    /// The most likely Voronoi diagram inside `bbox`, in the plane or on the sphere: a region for
+    /// each site that owns any area, in order of id. It runs on every core.
+    ///
+    /// `bbox` is `[west, south, east, north]`, by default [`default_bbox`](Self::default_bbox). On
+    /// the sphere, a box whose west is greater than its east crosses the antimeridian. The cost
+    /// grows with what lies in the box, and past a budget the result is [`Error::OverBudget`].
+    ///
+    /// ```
+    /// use lnn::{Index, Sites, Space};
+    ///
+    /// let mut sites = Sites::new(Space::Euclidean(2))?;
+    /// sites.push(1, &[1.0, 1.0], 0.5)?;
+    /// sites.push(2, &[2.0, 1.0], 0.9)?;
+    /// let index = Index::new(sites)?;
+    /// let regions = index.regions(Some([0.0, 0.0, 4.0, 2.0]), &|| false)?;
+    /// assert_eq!([regions[0].area, regions[1].area], [3.0, 5.0]);
+    /// # Ok::<(), lnn::Error>(())
+    /// ```
+    #[cfg(feature = "diagram")]
+    pub fn regions(
+        &self,
+        bbox: Option<[f64; 4]>,
+        interrupted: Interrupt,
+    ) -> Result<Vec<Region<'_>>> {
+        diagram::regions(&self.tree, bbox, interrupted)
+    }
+
+    /// The sites' bounding box with a margin of 5% of its longer side, or `None` without sites. On
+    /// the sphere it crosses the antimeridian if that makes it less than half a turn wide.
+    #[cfg(feature = "diagram")]
+    pub fn default_bbox(&self) -> Result<Option<[f64; 4]>> {
+        diagram::default_bbox(&self.tree)
+    }
+}

@@ -1,0 +1,193 @@
+//! Building an index, changing it and looking at its sites.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::precomputed::Cells;
+use super::strategy::Strategy;
+use crate::index::error::{Error, Result};
+use crate::index::limits::MAX_SITES;
+use crate::index::sites::{Id, Sites, Space, check_probability, fingerprint};
+use crate::index::support::Interrupt;
+use crate::index::tree::Tree;
+
+/// Uncertain sites, indexed for exact queries.
+///
+/// Cloning takes constant time, and a change to one clone copies only what it touches, so readers
+/// can keep a snapshot while a writer goes on.
+#[derive(Clone)]
+pub struct Index {
+    pub(super) tree: Arc<Tree>,
+    pub(super) cells: Cells,
+    pub(super) fingerprint: u128,
+    /// How many sites have been added or removed since the build.
+    pub(super) churn: usize,
+}
+
+impl Index {
+    /// Indexes `sites`, with cells where they pay, on every core.
+    pub fn new(sites: Sites) -> Result<Self> {
+        Self::build(sites, Strategy::Auto, &|| false)
+    }
+
+    /// Indexes `sites` with the tree alone, which is the quickest way to a first answer.
+    pub fn without_cells(sites: Sites) -> Result<Self> {
+        Self::build(sites, Strategy::Pareto, &|| false)
+    }
+
+    /// Indexes `sites` by `strategy`, giving up soon after `interrupted` returns true.
+    pub fn build(sites: Sites, strategy: Strategy, interrupted: Interrupt) -> Result<Self> {
+        let tree = Arc::new(Tree::build(&sites, interrupted)?);
+        let index = Self { tree, cells: Cells::None, fingerprint: sites.fingerprint(), churn: 0 };
+        drop(sites);
+        index.with_cells(strategy, interrupted)
+    }
+
+    /// This index with the cells that `strategy` asks for.
+    pub fn with_cells(&self, strategy: Strategy, interrupted: Interrupt) -> Result<Self> {
+        if strategy == Strategy::Pareto {
+            return Ok(Self { cells: Cells::None, ..self.clone() });
+        }
+        let mut index = if self.churn > 0 { self.repacked() } else { self.clone() };
+        if matches!(index.cells, Cells::None) {
+            match Cells::build(&index.tree, interrupted) {
+                Err(Error::OverBudget { .. } | Error::Unsupported { .. })
+                    if strategy == Strategy::Auto => {}
+                cells => index.cells = cells?,
+            }
+        }
+        Ok(index)
+    }
+
+    /// Adds a site, or replaces the one with this id, in amortised logarithmic time.
+    ///
+    /// Any change drops the cells, until [`with_cells`](Self::with_cells) computes them again.
+    pub fn insert<'a>(&mut self, id: impl Into<Id<'a>>, position: &[f64], p: f64) -> Result<()> {
+        let (id, point, p) = (id.into(), self.tree.space.embed(position)?, check_probability(p)?);
+        let slot = self.tree.slot_of(id);
+        let unmoved = slot.filter(|&slot| self.tree.point(slot) == point);
+        match (slot, unmoved) {
+            (_, Some(slot)) if self.tree.probability(slot) == p => return Ok(()),
+            (_, Some(slot)) => {
+                self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
+                self.tree_mut().set_probability(slot, p);
+            }
+            (None, _) if self.len() == MAX_SITES => return Err(Error::TooManySites),
+            _ => {
+                self.remove(id);
+                self.tree_mut().insert(id, &point, p);
+                self.churn += 1;
+            }
+        }
+        let share = fingerprint(id, &point[..self.tree.axes], p);
+        self.fingerprint = self.fingerprint.wrapping_add(share);
+        self.repack_if_worn();
+        Ok(())
+    }
+
+    /// Removes a site, and tells whether it was there. It drops the cells.
+    pub fn remove<'a>(&mut self, id: impl Into<Id<'a>>) -> bool {
+        let Some(slot) = self.tree.slot_of(id.into()) else { return false };
+        self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
+        self.tree_mut().remove(slot);
+        self.churn += 1;
+        self.repack_if_worn();
+        true
+    }
+
+    /// An index of only the sites with these ids. Unknown and repeated ids are ignored.
+    pub fn among<'a>(&self, ids: impl IntoIterator<Item = Id<'a>>) -> Self {
+        let mut slots: Vec<u32> = ids.into_iter().filter_map(|id| self.tree.slot_of(id)).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        self.of_slots(slots.into_iter())
+    }
+
+    /// [`among`](Self::among), with an error if there is no memory for the new index.
+    pub fn try_among<'a>(&self, ids: impl IntoIterator<Item = Id<'a>>) -> Result<Self> {
+        Ok(self.among(ids))
+    }
+
+    /// The space of the sites.
+    pub fn space(&self) -> Space {
+        self.tree.space
+    }
+
+    /// The number of sites.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.tree.counts.sites
+    }
+
+    /// Whether there are no sites.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The probability of the site with this id, if there is one.
+    pub fn probability<'a>(&self, id: impl Into<Id<'a>>) -> Option<f64> {
+        self.tree.slot_of(id.into()).map(|slot| self.tree.probability(slot))
+    }
+
+    /// The least and greatest value of each coordinate, or `None` without sites. On the sphere it
+    /// visits every site, and longitudes run from -180 to 180.
+    pub fn bounds(&self) -> Option<Vec<(f64, f64)>> {
+        self.tree.bounds()
+    }
+
+    /// The [`Sites::fingerprint`] of the current sites, in constant time.
+    pub fn fingerprint(&self) -> u128 {
+        self.fingerprint
+    }
+
+    /// The number of precomputed cells; 0 if there are none.
+    pub fn cell_count(&self) -> usize {
+        self.cells.size().0
+    }
+
+    /// The memory that the index holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<(Self, Tree)>() + self.tree.bytes() + self.cells.size().1
+    }
+
+    fn site_fingerprint(&self, slot: u32) -> u128 {
+        let point = self.tree.point(slot);
+        fingerprint(self.tree.id(slot), &point[..self.tree.axes], self.tree.probability(slot))
+    }
+
+    pub(super) fn tree_mut(&mut self) -> &mut Tree {
+        self.cells = Cells::None;
+        Arc::make_mut(&mut self.tree)
+    }
+
+    /// A new build every so many changes bounds the vacant lanes, dead ids and overlapping boxes.
+    fn repack_if_worn(&mut self) {
+        if self.churn > self.len() / 2 + 64 {
+            *self = self.repacked();
+        }
+    }
+
+    pub(super) fn repacked(&self) -> Self {
+        self.of_slots(self.tree.occupied())
+    }
+
+    fn of_slots(&self, slots: impl Iterator<Item = u32>) -> Self {
+        let mut sites = Sites::empty(self.tree.space);
+        for slot in slots {
+            sites.push_embedded(
+                self.tree.id(slot),
+                &self.tree.point(slot),
+                self.tree.probability(slot),
+            );
+        }
+        Self::without_cells(sites).expect("the ids of an index are distinct")
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Index");
+        fields.field("space", &self.tree.space).field("sites", &self.len());
+        fields.field("cells", &self.cell_count()).finish()
+    }
+}

@@ -1,0 +1,20 @@
+//! [`Index`] and the types around it. It chooses the route to each answer.
+
+mod answers;
+mod batch;
+mod cursor;
+mod index;
+#[cfg(test)]
+mod instruction_sets;
+mod intervals;
+mod precomputed;
+mod query;
+mod saved;
+mod strategy;
+
+pub use self::batch::Batch;
+pub use self::cursor::{Cursor, Neighbours};
+pub use self::index::Index;
+pub use self::intervals::{Interval, Intervals};
+pub use self::query::{Neighbour, Order, Query};
+pub use self::strategy::Strategy;

@@ -1,0 +1,68 @@
+//! The cells of an index, of whichever kind its space has.
+
+use std::sync::Arc;
+
+use crate::index::cells::{CACHED_SITES, Grid, UNSHADOWED, Verdict};
+use crate::index::error::{Error, Result};
+use crate::index::line::LineCells;
+use crate::index::odds::Row;
+use crate::index::search::{TreeSite, pace};
+use crate::index::sites::{Point, Space};
+use crate::index::support::Interrupt;
+use crate::index::tree::{NONE, Tree};
+
+/// A search that usually sweeps more sites is slower than a cell and a product over a ball. So is
+/// any search, while the cells fit in the CPU's caches.
+const SHORT_SWEEP: usize = 8;
+
+#[derive(Clone, Debug)]
+pub(super) enum Cells {
+    None,
+    Line(Arc<LineCells>),
+    Grid(Arc<Grid>),
+}
+
+impl Cells {
+    pub fn build(tree: &Tree, interrupted: Interrupt) -> Result<Self> {
+        let (operation, needs) = ("precomputing cells", "1 to 3 dimensions");
+        match tree.space.dimensions() {
+            1 => Ok(Self::Line(Arc::new(LineCells::build(tree, interrupted)?))),
+            2 | 3 => Ok(Self::Grid(Arc::new(Grid::build(tree, interrupted)?))),
+            dimensions => Err(Error::Unsupported { operation, needs, dimensions }),
+        }
+    }
+
+    /// As [`Grid::owner`]. A line is so quick that a call would show.
+    #[inline(always)]
+    pub fn owner(&self, tree: &Tree, space: Space, position: &[f64]) -> Verdict {
+        match (self, position) {
+            (Self::Line(line), &[x]) => line.owner(x),
+            (Self::Grid(grid), _) => grid.owner(tree.level, space, position),
+            _ => NONE,
+        }
+    }
+
+    /// The row of the LNN of an embedded point, if the cells can tell and are the quicker way to it.
+    #[inline]
+    pub fn top_row(&self, tree: &Tree, point: &Point) -> Option<Row<TreeSite>> {
+        let is_cached = matches!(self, Self::Grid(_)) && tree.counts.sites <= CACHED_SITES;
+        if matches!(self, Self::None) || !is_cached && pace::first_sweep(tree, 1) <= SHORT_SWEEP {
+            return None;
+        }
+        let owner = self.owner(tree, Space::Euclidean(tree.axes), &point[..tree.axes]);
+        let number = (owner != NONE).then_some(owner & !UNSHADOWED)?;
+        let slot = tree.slot(number)?;
+        let likeliness = if owner == number { f64::NAN } else { tree.probability(slot) };
+        let distance = tree.squared_distance(slot, point);
+        Some(Row { distance, site: TreeSite { slot, number }, likeliness })
+    }
+
+    /// How many cells there are, and their bytes.
+    pub fn size(&self) -> (usize, usize) {
+        match self {
+            Self::None => (0, 0),
+            Self::Line(line) => (line.cell_count(), line.bytes()),
+            Self::Grid(grid) => (grid.cell_count(), grid.bytes()),
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The definitions: shadows, ties, rankings, the Pareto set and the numbers, after the paper's
+//! Section 2. Each is a function of [`Outward`], the sites nearest first, whatever finds them.
+
+mod absence;
+mod listing;
+mod numbers;
+mod outward;
+mod ranking;
+#[cfg(test)]
+mod tests;
+pub(crate) mod tie;
+mod top_k;
+
+pub(crate) use self::absence::{Absence, POSSIBLE};
+pub(crate) use self::listing::{nearest, pareto, score};
+pub(crate) use self::numbers::{at_least, coverage, expected_distance, reach, shadow};
+pub(crate) use self::outward::{Outward, rank};
+pub(crate) use self::ranking::{Near, Ranking};
+pub(crate) use self::top_k::Row;

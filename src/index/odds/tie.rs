@@ -1,0 +1,71 @@
+//! The tie rule: among the sites within a relative 1e-12 of the greatest likeliness, the closest
+//! wins, then the smallest id. A ranking repeats that choice on the rest.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+const WINDOW: f64 = 1e-12;
+/// A closer site with this share of another's likeliness wins, with half the window left for rounding.
+pub(crate) const SURE_TIE: f64 = (1.0 - WINDOW).midpoint(1.0);
+
+/// The least value that ties with `greatest`.
+#[inline(always)]
+pub(crate) fn floor(greatest: f64) -> f64 {
+    greatest * (1.0 - WINDOW)
+}
+
+/// The winner among `items`. `precedence` must order them by distance, then by id.
+#[inline]
+pub(crate) fn winner<T: Copy, K: Ord>(
+    items: impl Iterator<Item = T> + Clone,
+    likeliness: impl Fn(T) -> f64,
+    precedence: impl Fn(T) -> K,
+) -> Option<T> {
+    let least = floor(items.clone().map(&likeliness).fold(0.0, f64::max));
+    items.filter(|&item| likeliness(item) >= least).min_by_key(|&item| precedence(item))
+}
+
+/// Schedule `items`, in order of falling likeliness, into the first `k` of their ranking.
+#[inline]
+pub(crate) fn rank<T: Copy, K: Ord>(
+    items: &mut Vec<T>,
+    k: usize,
+    likeliness: impl Fn(T) -> f64,
+    precedence: impl Fn(T) -> K,
+) {
+    let ties = |pair: &[T]| likeliness(pair[1]) >= floor(likeliness(pair[0]));
+    if items.windows(2).take(k).any(ties) {
+        match winner(items.iter().copied(), &likeliness, &precedence) {
+            // Spares a top-1 query the allocations.
+            Some(winner) if k == 1 => items[0] = winner,
+            _ => *items = repeat_choice(items, k, likeliness, precedence),
+        }
+    }
+    items.truncate(k);
+}
+
+/// The window only slides down, so each item enters the heap of tied items once.
+#[cold]
+fn repeat_choice<T: Copy, K: Ord>(
+    items: &[T],
+    k: usize,
+    likeliness: impl Fn(T) -> f64,
+    precedence: impl Fn(T) -> K,
+) -> Vec<T> {
+    let (mut ranking, mut taken) = (Vec::new(), vec![false; items.len()]);
+    let (mut tied, mut greatest, mut entered) = (BinaryHeap::new(), 0, 0);
+    while ranking.len() < k.min(items.len()) {
+        while taken[greatest] {
+            greatest += 1;
+        }
+        let least = floor(likeliness(items[greatest]));
+        while entered < items.len() && likeliness(items[entered]) >= least {
+            tied.push(Reverse((precedence(items[entered]), entered)));
+            entered += 1;
+        }
+        let Some(Reverse((_, chosen))) = tied.pop() else { break };
+        taken[chosen] = true;
+        ranking.push(items[chosen]);
+    }
+    ranking
+}

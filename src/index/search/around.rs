@@ -1,0 +1,200 @@
+//! The sites around a point, gathered from the tree a shell at a time. Distances are squared.
+
+use fearless_simd::{Level, prelude::*};
+
+use super::pace::{self, LEAP_COST_ON_LINE, Pace};
+use crate::index::error::Result;
+use crate::index::line::{LineSite, Sorted};
+use crate::index::odds::{Absence, Near, Outward, POSSIBLE, Ranking, Row};
+use crate::index::sites::Id;
+use crate::index::tree::{Gatherer, Hit, Probe, Shell, Tree};
+
+/// Where a site is in the tree, and the number of its id.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TreeSite {
+    pub slot: u32,
+    pub number: u32,
+}
+
+pub(crate) struct Around<'a> {
+    probe: Probe<'a>,
+    gatherer: &'a mut Gatherer,
+    limit: f64,
+    /// How far the shells have reached, and how many sites of the last have been read.
+    reached: f64,
+    read: usize,
+    /// The size of the next shell, where the reader cannot tell.
+    wanted: usize,
+    /// As [`Shell::thoroughness`], for listings.
+    pub thoroughness: f64,
+    /// A quicker way to the first sites of a ranking.
+    pub line: Option<&'a Sorted>,
+}
+
+impl<'a> Around<'a> {
+    #[inline(always)]
+    pub fn new(probe: Probe<'a>, limit: f64, gatherer: &'a mut Gatherer) -> Self {
+        gatherer.hits.clear();
+        Self {
+            probe,
+            gatherer,
+            limit,
+            reached: -1.0,
+            read: 0,
+            wanted: 12,
+            thoroughness: 1.0,
+            line: None,
+        }
+    }
+
+    /// The nearest site, if its p alone makes it the LNN. It is tried where that is often so.
+    #[inline]
+    pub fn decisive_nearest(&self) -> Option<Row<TreeSite>> {
+        let tree = self.probe.tree;
+        if self.line.is_some() || !pace::nearest_is_often_decisive(tree) {
+            return None;
+        }
+        let Near { distance, site, p } = near(tree, self.probe.only_nearest(self.limit)?);
+        (p >= pace::decisive_p(tree)).then_some(Row { distance, site, likeliness: p })
+    }
+
+    /// Gathers another shell if the last has been read, and tells whether it had to.
+    #[inline(always)]
+    fn refill(&mut self, least_p: f64, wanted: usize) -> Result<bool> {
+        let is_spent = !self.may_tie() && self.reached < self.limit;
+        if is_spent {
+            let shell =
+                Shell::nearest(wanted.min(self.probe.tree.counts.sites + 1), least_p, self.limit);
+            self.gather(Shell { thoroughness: self.thoroughness, ..shell })?;
+        }
+        Ok(is_spent)
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, shell: Shell) -> Result<()> {
+        self.reached = self.gatherer.gather(&self.probe, &Shell { after: self.reached, ..shell });
+        self.read = 0;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take(&mut self) -> Option<Near<TreeSite>> {
+        let hit = *self.gatherer.hits.get(self.read)?;
+        self.read += 1;
+        Some(near(self.probe.tree, hit))
+    }
+
+    #[inline(always)]
+    fn sweep_line<'s, S: Simd>(
+        &self,
+        ranking: &mut Ranking<S, TreeSite>,
+        mut sites: impl Iterator<Item = (f64, &'s LineSite)>,
+        most: usize,
+    ) -> Result<Option<f64>> {
+        let (limit, excluded) = (self.limit, self.probe.excluded);
+        let next = || {
+            // A site with p = 0 changes no ranking.
+            let near = |(distance, &LineSite { p, slot, number })| Near {
+                distance,
+                site: TreeSite { slot, number },
+                p: if slot == excluded { 0.0 } else { p },
+            };
+            Ok(sites.next().map(near).filter(|near| near.distance <= limit))
+        };
+        ranking.sweep(next, most)
+    }
+}
+
+#[inline(always)]
+fn near(tree: &Tree, Hit { squared, slot }: Hit) -> Near<TreeSite> {
+    let (p, number) = tree.site(slot);
+    Near { distance: squared, site: TreeSite { slot, number }, p }
+}
+
+impl Outward for Around<'_> {
+    type Site = TreeSite;
+
+    #[inline(always)]
+    fn next(&mut self) -> Result<Option<Near<TreeSite>>> {
+        if self.refill(POSSIBLE, self.wanted)? {
+            self.wanted = self.wanted.saturating_mul(3);
+            for ring in self.gatherer.hits.chunk_by_mut(|a, b| a.squared == b.squared) {
+                ring.sort_unstable_by_key(|hit| self.probe.tree.probability(hit.slot).to_bits());
+            }
+        }
+        Ok(self.take())
+    }
+
+    fn id(&self, site: TreeSite) -> Id<'_> {
+        self.probe.tree.ids.id(site.number)
+    }
+
+    #[inline]
+    fn reported(&self, squared: f64) -> f64 {
+        let site = || self.probe.tree.point(self.gatherer.hits[self.read - 1].slot);
+        self.probe.tree.space.distance(squared, self.probe.point, site)
+    }
+
+    #[inline(always)]
+    fn greatest_p(&self) -> f64 {
+        self.probe.tree.greatest_p()
+    }
+
+    #[inline(always)]
+    fn next_from(&mut self, least_p: f64, wanted: usize) -> Result<Option<Near<TreeSite>>> {
+        self.refill(least_p, wanted)?;
+        Ok(self.take())
+    }
+
+    /// A shell never parts the sites at one distance.
+    #[inline(always)]
+    fn may_tie(&self) -> bool {
+        self.read < self.gatherer.hits.len()
+    }
+
+    #[inline]
+    fn absence_within(&self, squared: f64) -> Option<Absence> {
+        Some(self.probe.absence_within(squared.min(self.limit)))
+    }
+
+    #[inline(always)]
+    fn feed<S: Simd>(&mut self, ranking: &mut Ranking<S, TreeSite>) -> Result<()> {
+        let (tree, x) = (self.probe.tree, self.probe.point[0]);
+        let mut pace = Pace { k: ranking.k(), met: 0, leaps: 0, leaping: false };
+        let mut shell = if let Some(line) = self.line {
+            pace.met = LEAP_COST_ON_LINE.saturating_mul(pace.k);
+            let reached = match line.one_way(x) {
+                Some(sites) => self.sweep_line(ranking, sites, pace.met),
+                None => self.sweep_line(ranking, line.both_ways(x), pace.met),
+            };
+            let Some(reached) = reached? else { return Ok(()) };
+            self.reached = reached;
+            Shell::nearest(1, POSSIBLE, self.limit)
+        } else {
+            pace.first_shell(tree, self.limit)
+        };
+        loop {
+            self.gather(shell)?;
+            let sites = self.gatherer.hits.iter().map(|&hit| near(tree, hit));
+            pace.met += sites.len();
+            let was_leaping = pace.leaping;
+            if was_leaping {
+                pace.leaps += ranking.leap_to(sites, |squared| self.probe.shadow(squared))?;
+            } else {
+                ranking.sweep_all(sites)?;
+            }
+            if ranking.is_over() || self.reached >= self.limit {
+                return Ok(());
+            }
+            shell = pace.next_shell(tree, self.limit, ranking.threshold_and_absence());
+            if was_leaping && !pace.leaping {
+                ranking.resume(self.probe.absence_within(self.reached));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn level(&self) -> Level {
+        self.probe.tree.level
+    }
+}

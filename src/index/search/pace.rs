@@ -1,0 +1,70 @@
+//! How far a ranking goes at each step, and whether it sweeps or leaps. No choice changes an answer.
+
+use crate::index::odds::POSSIBLE;
+use crate::index::tree::{Shell, Tree};
+
+/// A leap costs about as much as sweeping this many sites of the tree,
+const LEAP_COST: f64 = 40.0;
+/// or this many of a line.
+pub(super) const LEAP_COST_ON_LINE: usize = 200;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    pub k: usize,
+    /// How many sites have been met, and how many leaps made.
+    pub met: usize,
+    pub leaps: usize,
+    pub leaping: bool,
+}
+
+impl Pace {
+    #[inline(always)]
+    pub fn first_shell(&self, tree: &Tree, limit: f64) -> Shell {
+        let decisive_p = if self.k == 1 { decisive_p(tree) } else { f64::INFINITY };
+        Shell { decisive_p, ..Shell::nearest(first_sweep(tree, self.k), POSSIBLE, limit) }
+    }
+
+    #[inline(always)]
+    pub fn next_shell(
+        &mut self,
+        tree: &Tree,
+        limit: f64,
+        (threshold, absence): (f64, f64),
+    ) -> Shell {
+        let Self { k, met, leaps, leaping } = *self;
+        // How many sites it would take to end the search, if the next ones are like the last.
+        let remaining =
+            (threshold / (absence * tree.greatest_p())).ln() / absence.ln() * met as f64;
+        // Random probabilities need about k ln n leaps (the paper's Section 6). Rising ones would need n.
+        self.leaping = threshold > 0.0
+            && leaps <= k.min(tree.counts.sites) * 24 + 32
+            && (leaping || !(0.0..=LEAP_COST * k as f64).contains(&remaining));
+        if self.leaping {
+            return Shell::nearest(k.div_ceil(2), (threshold / absence).max(POSSIBLE), limit);
+        }
+        let wanted = if leaping { met } else { (remaining as usize).saturating_add(k.min(4)) };
+        Shell::nearest(wanted.clamp(met / 4 + 1, 2 * met + 1), POSSIBLE, limit)
+    }
+}
+
+/// A site with this p shadows every farther one to at most its own likeliness.
+#[inline(always)]
+pub(super) fn decisive_p(tree: &Tree) -> f64 {
+    (tree.greatest_p() / (1.0 + tree.greatest_p())).max(POSSIBLE)
+}
+
+/// Whether the nearest site settles enough top-1 queries to repay a second search for the others.
+#[inline(always)]
+pub(super) fn nearest_is_often_decisive(tree: &Tree) -> bool {
+    tree.counts.mass >= 0.6 * tree.counts.sites as f64
+}
+
+/// How many sites usually settle the first `k` rows. With probabilities spread evenly around a mean
+/// m, the j-th nearest site makes the ranking only if its p is within about jm of the greatest.
+#[inline(always)]
+pub(crate) fn first_sweep(tree: &Tree, k: usize) -> usize {
+    let k = k.min(tree.counts.sites) as f64;
+    let spread = tree.counts.possible as f64 / tree.counts.mass - 1.0 / tree.greatest_p();
+    let usual = (k * k + 6.0 * k * spread).sqrt();
+    usual.min(16.0 + 12.0 * k).max(k) as usize + 1
+}

@@ -1,0 +1,15 @@
+//! Sites, their ids and their spaces. Input is validated here, once.
+
+mod id;
+mod list;
+mod numbering;
+mod space;
+pub(super) mod sphere;
+
+pub use self::id::{Id, OwnedId};
+pub use self::list::Sites;
+pub(super) use self::list::fingerprint;
+pub(super) use self::numbering::{Numbering, SortedIds};
+pub use self::space::Space;
+pub(super) use self::space::{Point, check_probability};
+pub(super) use self::sphere::RADIUS;

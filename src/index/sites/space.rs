@@ -1,0 +1,142 @@
+//! Spaces and their distances.
+//!
+//! Every space is embedded in a Euclidean one, where the index compares squared distances. The
+//! sphere becomes unit vectors in 3D: the chord grows with the arc, so the order is the same.
+
+use serde::{Deserialize, Serialize};
+
+use super::sphere;
+use crate::index::error::{Error, Result};
+use crate::index::limits::{
+    MAX_COORDINATE, MAX_DIMENSIONS, MAX_LATITUDE, MAX_LONGITUDE, PROBABILITIES,
+};
+
+/// Where sites lie, and how distance is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Space {
+    /// Straight-line distance in 1 to 16 dimensions.
+    Euclidean(usize),
+    /// Longitude and latitude in degrees; great-circle metres on a sphere of radius 6,371,008.8 m.
+    Sphere,
+}
+
+/// A position in the embedding, padded with zeros.
+pub(crate) type Point = [f64; MAX_DIMENSIONS];
+
+impl Space {
+    /// The number of coordinates in a position.
+    #[inline]
+    pub fn dimensions(self) -> usize {
+        match self {
+            Space::Euclidean(dimensions) => dimensions,
+            Space::Sphere => 2,
+        }
+    }
+
+    /// Checks that `position` has the right number of coordinates, each in range.
+    #[inline]
+    pub fn check(self, position: &[f64]) -> Result<()> {
+        if position.len() != self.dimensions() {
+            return Err(Error::CoordinateCount {
+                expected: self.dimensions(),
+                found: position.len(),
+            });
+        }
+        let within = |value: f64, limit: f64| value.abs() <= limit;
+        match self {
+            Space::Sphere if !within(position[0], MAX_LONGITUDE) => {
+                Err(Error::Longitude(position[0]))
+            }
+            Space::Sphere if !within(position[1], MAX_LATITUDE) => {
+                Err(Error::Latitude(position[1]))
+            }
+            Space::Sphere => Ok(()),
+            Space::Euclidean(_) => {
+                match position.iter().position(|&x| !within(x, MAX_COORDINATE)) {
+                    Some(axis) => Err(Error::Coordinate { axis, value: position[axis] }),
+                    None => Ok(()),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn check_dimensions(self) -> Result<()> {
+        match self.dimensions() {
+            1..=MAX_DIMENSIONS => Ok(()),
+            other => Err(Error::Dimensions(other)),
+        }
+    }
+
+    /// The number of axes of the embedding.
+    #[inline]
+    pub(crate) fn axes(self) -> usize {
+        match self {
+            Space::Euclidean(dimensions) => dimensions,
+            Space::Sphere => 3,
+        }
+    }
+
+    /// Checks `position` and writes its embedding to the front of `point`.
+    #[inline]
+    pub(crate) fn embed_into(self, position: &[f64], point: &mut Point) -> Result<()> {
+        self.check(position)?;
+        // Adding 0 turns -0 into 0. Fixed lengths spare the usual spaces a call to memcpy.
+        match (self, position) {
+            (Space::Sphere, &[lon, lat]) => {
+                point[..3].copy_from_slice(&sphere::unit_vector(lon, lat).map(|x| x + 0.0));
+            }
+            (_, &[x]) => point[0] = x + 0.0,
+            (_, &[x, y]) => point[..2].copy_from_slice(&[x + 0.0, y + 0.0]),
+            _ => point.iter_mut().zip(position).for_each(|(to, x)| *to = x + 0.0),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn embed(self, position: &[f64]) -> Result<Point> {
+        let mut point = Point::default();
+        self.embed_into(position, &mut point)?;
+        Ok(point)
+    }
+
+    /// The distance that users see, from `point` to a site at `squared` in the embedding.
+    #[inline]
+    pub(crate) fn distance(self, squared: f64, point: &Point, site: impl FnOnce() -> Point) -> f64 {
+        match self {
+            Space::Euclidean(_) => squared.sqrt(),
+            Space::Sphere => sphere::metres(squared, || {
+                site().iter().zip(point).take(3).map(|(a, b)| (a + b) * (a + b)).sum()
+            }),
+        }
+    }
+
+    /// The greatest squared distance in the embedding that is within `radius`. It is finite, so
+    /// that the vacant lanes of the tree, at infinity, are never within it.
+    #[inline]
+    pub(crate) fn squared_limit(self, radius: f64) -> f64 {
+        if radius > 16.0 * MAX_COORDINATE {
+            return f64::MAX;
+        }
+        if self == Space::Sphere {
+            return sphere::squared_chord(radius);
+        }
+        // Several squares have one root: a site at a reported distance must be within that radius.
+        let mut squared = radius * radius;
+        while squared.next_up().sqrt() <= radius {
+            squared = squared.next_up();
+        }
+        while squared.sqrt() > radius {
+            squared = squared.next_down();
+        }
+        squared
+    }
+}
+
+/// Checks that `p` is a probability, and clamps one that is within 1e-9 outside 0 to 1.
+#[inline]
+pub(crate) fn check_probability(p: f64) -> Result<f64> {
+    match PROBABILITIES.contains(&p) {
+        true => Ok(p.clamp(0.0, 1.0) + 0.0),
+        false => Err(Error::Probability(p)),
+    }
+}
