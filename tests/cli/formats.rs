@@ -1,147 +1,7 @@
-//! Workbooks, GeoJSON and layers of databases.
+//! Layers of databases, archives, and formats that are not read.
 
-use std::io::{Cursor, Write};
-
-use serde_json::json;
-
+use crate::samples::{CSV, EAST, NORTH, QUERY, clean, finds_east, gzipped, wkb, zipped};
 use crate::shell::{EXAMPLE, Shell, column};
-
-const CSV: &str = "id,name,p,lon,lat\n007,Café,0.85,13.405,52.52\n8,Zoo,0.4,13.41,52.523\n";
-const QUERY: &str = "--at 13.4,52.52 -k 9";
-
-fn clean() -> String {
-    Shell::with("a.csv", CSV).ok(&format!("query a.csv {QUERY}"))
-}
-
-/// A workbook with a sheet for each CSV text. Cells that print back as typed are numbers.
-fn workbook(sheets: &[(&str, &str)]) -> Vec<u8> {
-    const NAMESPACE: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let mut add = |name: &str, xml: String| {
-        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(xml.as_bytes()).unwrap();
-    };
-    let link = |id: &str, kind: &str, to: &str| {
-        format!(r#"<Relationship Id="{id}" Type="{NAMESPACE}/{kind}" Target="{to}"/>"#)
-    };
-    let (mut list, mut links) = (String::new(), String::new());
-    for (name, text) in sheets {
-        let mut cells = String::new();
-        for (line, row) in text.lines().zip(1..) {
-            cells += &format!(r#"<row r="{row}">"#);
-            for (cell, letter) in line.split(',').zip('B'..).filter(|(cell, _)| !cell.is_empty()) {
-                cells += &match cell.parse::<f64>().is_ok_and(|number| number.to_string() == cell) {
-                    true => format!(r#"<c r="{letter}{row}"><v>{cell}</v></c>"#),
-                    false => {
-                        format!(r#"<c r="{letter}{row}" t="inlineStr"><is><t>{cell}</t></is></c>"#)
-                    }
-                };
-            }
-            cells += "</row>";
-        }
-        add(
-            &format!("xl/worksheets/{name}.xml"),
-            format!("<worksheet><sheetData>{cells}</sheetData></worksheet>"),
-        );
-        list += &format!(r#"<sheet name="{name}" r:id="{name}"/>"#);
-        links += &link(name, "worksheet", &format!("worksheets/{name}.xml"));
-    }
-    add(
-        "xl/workbook.xml",
-        format!(r#"<workbook xmlns:r="{NAMESPACE}"><sheets>{list}</sheets></workbook>"#),
-    );
-    add("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>"));
-    add(
-        "_rels/.rels",
-        format!(
-            "<Relationships>{}</Relationships>",
-            link("w", "officeDocument", "xl/workbook.xml")
-        ),
-    );
-    zip.finish().unwrap().into_inner()
-}
-
-#[test]
-fn a_workbook_gives_the_sheet_that_has_sites() {
-    let bytes = workbook(&[("Notes", "Read me"), ("Sites", &format!("Stations\n\n{CSV}"))]);
-    assert_eq!(Shell::with("a.xlsx", &bytes).ok(&format!("query a.xlsx {QUERY}")), clean());
-    assert_eq!(Shell::new().pipe(&bytes, &format!("query - {QUERY}")).out, clean());
-}
-
-#[test]
-fn among_several_sheets_of_sites_one_must_be_named() {
-    let shell =
-        Shell::with("a.xlsx", workbook(&[("May", &CSV.replace("0.4", "oops")), ("June", CSV)]));
-    shell.ends(1, &format!("query a.xlsx {QUERY}"), &["--layer", "May, June"]);
-    shell.ends(1, &format!("query a.xlsx {QUERY} --sheet Jume"), &["did you mean", "June"]);
-    shell.ends(1, &format!("query a.xlsx {QUERY} --sheet may"), &["row 3, column p", "oops"]);
-    assert_eq!(shell.ok(&format!("query a.xlsx {QUERY} --sheet June")), clean());
-}
-
-fn features() -> serde_json::Value {
-    let feature = |id: &str, name: &str, p: f64, at: &[f64]| {
-        let geometry = json!({"type": "Point", "coordinates": at});
-        json!({"type": "Feature", "id": id, "properties": {"name": name, "p": p}, "geometry": geometry})
-    };
-    let features = [
-        feature("007", "Café", 0.85, &[13.405, 52.52]),
-        feature("8", "Zoo", 0.4, &[13.41, 52.523, 34.0]),
-    ];
-    json!({"type": "FeatureCollection", "features": features})
-}
-
-#[test]
-fn geojson_is_read_as_a_collection_or_line_by_line() {
-    let collection = features();
-    let lines = format!("{}\n{}\n", collection["features"][0], collection["features"][1]);
-    for text in [format!("\u{feff}{collection:#}"), lines] {
-        assert_eq!(Shell::with("a.json", text).ok(&format!("query a.json {QUERY}")), clean());
-    }
-}
-
-#[test]
-fn the_geometry_beats_properties_named_like_coordinates() {
-    let mut collection = features();
-    collection["features"][0]["properties"]["lon"] = json!(0);
-    collection["features"][0]["properties"]["x"] = json!(0);
-    let out = Shell::with("a.json", collection.to_string()).ok(&format!("query a.json {QUERY}"));
-    assert_eq!(column(&out, "distance"), column(&clean(), "distance"));
-}
-
-#[test]
-fn projected_geojson_is_euclidean() {
-    let mut collection = features();
-    collection["crs"] =
-        json!({"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::27700"}});
-    let out = Shell::with("a.json", collection.to_string()).ok("query a.json --at 13.405,50.52");
-    assert_eq!(column(&out, "distance"), ["2.0"]);
-}
-
-#[test]
-fn features_that_are_no_points_are_skipped_or_stand_at_their_centroids() {
-    let mut collection = features();
-    collection["features"][1]["geometry"] = json!(null);
-    Shell::with("a.json", collection.to_string()).ends(
-        0,
-        "query a.json --at 13.4,52.5",
-        &["skipped 1 row"],
-    );
-    collection["features"][1]["geometry"] =
-        json!({"type": "LineString", "coordinates": [[0, 0], [1, 1]]});
-    Shell::with("a.json", collection.to_string()).ends(
-        0,
-        "query a.json --at 0,0",
-        &["centroid of 1 shape"],
-    );
-}
-
-#[test]
-fn deep_nesting_is_refused() {
-    for start in [r#"{"type":"Feature","properties":{"a":"#, r#"{"type":"Point","coordinates":"#] {
-        let text = format!("{start}{}", "[".repeat(100_000));
-        Shell::with("a.json", text).ends(1, "query a.json --at 0,0", &["not valid GeoJSON"]);
-    }
-}
 
 #[test]
 fn a_table_of_geometries_is_queried_without_being_changed() {
@@ -151,15 +11,75 @@ fn a_table_of_geometries_is_queried_without_being_changed() {
     for (id, name, p, at) in
         [("007", "Café", 0.85, [13.405, 52.52]), ("8", "Zoo", 0.4, [13.41, 52.523])]
     {
-        // Extended WKB: little-endian, a point with a system, which is 4326.
-        let blob = [&[1, 1, 0, 0, 0x20, 0xe6, 0x10, 0, 0], at.map(f64::to_le_bytes).as_flattened()]
-            .concat();
+let blob = wkb(at, Some(4326));
         database.execute("INSERT INTO docks VALUES (?, ?, ?, ?)", (id, blob, name, p)).unwrap();
     }
     let before = shell.read("a.db");
     assert_eq!(shell.ok(&format!("query a.db --geometry shape {QUERY}")), clean());
     shell.ends(1, "sql a.db --geometry shape `DELETE FROM a`", &["readonly"]);
     assert_eq!(shell.read("a.db"), before);
+}
+
+/// A GeoPackage in ETRS89, under a number of its own, whose x and y are stale.
+fn geopackage() -> Shell {
+    let shell = Shell::new();
+    let database = shell.database("a.gpkg");
+    let schema = "CREATE TABLE gpkg_spatial_ref_sys(srs_id, organization, organization_coordsys_id, definition);
+        INSERT INTO gpkg_spatial_ref_sys VALUES (7, 'EPSG', 4258, 'undefined');
+        CREATE TABLE gpkg_geometry_columns(table_name, column_name, srs_id);
+        INSERT INTO gpkg_geometry_columns VALUES ('sites', 'shape', 7), ('open', 'shape', 7);
+        CREATE TABLE sites(fid INTEGER PRIMARY KEY, shape, name, x, y);
+        CREATE VIEW open AS SELECT * FROM sites WHERE name <> 'shut'";
+    database.execute_batch(schema).unwrap();
+    let empty = vec![1, 4, 0, 0, 0, 0, 0, 0, 0];
+    for (name, shape) in [("north", wkb(NORTH, None)), ("east", wkb(EAST, None)), ("shut", empty)] {
+        let blob = [b"GP\0\x01\x07\0\0\0", &shape[..]].concat();
+        database.execute("INSERT INTO sites VALUES (NULL, ?, ?, 10, 60)", (blob, name)).unwrap();
+    }
+    shell
+}
+
+#[test]
+fn a_layer_or_a_view_is_read_by_its_geometry_in_its_system() {
+    let shell = geopackage();
+    shell.ends(1, "query a.gpkg --at 10,60 --p 1", &["--layer", "sites, open"]);
+    finds_east(&shell, "a.gpkg --layer sites", &["skipped 1 row"]);
+    finds_east(&shell, "a.gpkg --layer open", &[]);
+}
+
+#[test]
+fn an_archive_gives_its_only_table_or_the_one_that_is_named() {
+    let shell = Shell::with("a.zip", zipped([("README.txt", "Hello"), ("__MACOSX/._a.csv", ""), ("data/a.csv", CSV)]));
+    assert_eq!(shell.ok(&format!("query a.zip {QUERY}")), clean());
+    let stops = "stop_id,stop_name,stop_lat,stop_lon\nS1,east,60,10.01\n";
+    shell.write("gtfs.zip", zipped([("agency.txt", "agency_name\nBus\n"), ("stops.txt", stops)]));
+    shell.ends(1, "query gtfs.zip --at 10,60 --p 1", &["--layer", "agency.txt, stops.txt"]);
+    finds_east(&shell, "gtfs.zip --layer stops", &[]);
+}
+
+#[test]
+fn a_small_gzip_file_that_expands_hugely_is_refused() {
+    let block = gzipped(format!("1,1,{}\n", "a".repeat(1 << 19)).as_bytes());
+    for start in ["x,p,name\n", "[{"] {
+        let shell = Shell::with("a.gz", [gzipped(start.as_bytes()), block.repeat(520)].concat());
+        shell.ends(1, "query a.gz --at 0", &["limit of 64 times its size"]);
+    }
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named_with_the_way_to_convert_it() {
+    for (bytes, phrases) in [
+        (b"<?xml version=\"1.0\"?>\n<kml><Placemark/></kml>".to_vec(), ["KML", "ogr2ogr"]),
+        (b"<?xml version=\"1.0\"?><gpx><wpt lat=\"60\" lon=\"10\"/></gpx>".to_vec(), ["GPX", "ogr2ogr"]),
+        (br#"{"type":"Topology","objects":{},"arcs":[]}"#.to_vec(), ["TopoJSON", "ogr2ogr"]),
+        (gzipped(b"fgb\x03fgb\0"), ["FlatGeobuf", "ogr2ogr"]),
+        (zipped([("doc.kml", "")]), ["KMZ", "ogr2ogr"]),
+        (zipped([("META-INF/manifest.xml", "")]), ["ods", "save it as xlsx"]),
+        (b"\xd0\xcf\x11\xe0".to_vec(), ["xls", "save it as xlsx"]),
+        (b"\xfd7zXZ\0".to_vec(), ["xz", "unpack"]),
+    ] {
+        Shell::with("a", bytes).ends(1, "query a --at 0", &phrases);
+    }
 }
 
 #[test]
@@ -178,6 +98,9 @@ fn files_written_by_gdal_serve_as_sites_and_as_points() {
     for (file, options) in [
         ("a.xlsx", String::new()),
         ("a.geojson", layer.to_owned()),
+        ("a.shp", layer.to_owned()),
+        ("a.shp.zip", layer.to_owned()),
+        ("a.geojsons", layer.to_owned()),
         ("a.gpkg", layer.to_owned()),
         ("a.sqlite", format!("{layer} -dsco SPATIALITE=YES")),
     ] {
@@ -192,4 +115,14 @@ fn files_written_by_gdal_serve_as_sites_and_as_points() {
             shell.tool("ogrinfo", &format!("-so {file} stations")).contains("Feature Count: 84")
         );
     }
+}
+
+#[test]
+#[ignore = "needs GDAL's ogr2ogr"]
+fn gdal_finds_an_imported_table_in_its_system() {
+    let shell = Shell::with("homes.csv", "x,y\n556334.0,6651841.2\n");
+    shell.ok("import a.db homes.csv --crs 25832");
+    let out = shell.tool("ogr2ogr", "-f CSV /vsistdout/ a.db homes -t_srs EPSG:4326 -lco GEOMETRY=AS_XY -select ``");
+    let found = ["X", "Y"].map(|axis| column(&out, axis)[0].parse::<f64>().unwrap());
+    assert!((found[0] - EAST[0]).hypot(found[1] - EAST[1]) < 1e-6, "{out}");
 }

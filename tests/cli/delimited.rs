@@ -1,7 +1,6 @@
 //! Delimited text as people save it gives the clean file's result, or a message with the cause.
 
-use std::io::Write;
-
+use crate::samples::{finds_east, gzipped};
 use crate::shell::{Shell, column};
 
 pub const CLEAN: &str = "\
@@ -34,8 +33,6 @@ fn other_columns_stay_as_typed() {
 
 #[test]
 fn every_way_of_saving_gives_the_clean_result() {
-    let mut gzipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzipped.write_all(CLEAN.as_bytes()).unwrap();
     let marked = format!("\u{feff}{CLEAN}");
     let saved: [(&str, Vec<u8>); _] = [
         ("tabs", separated("\t").into()),
@@ -60,7 +57,8 @@ fn every_way_of_saving_gives_the_clean_result() {
         ("spaces in the header", CLEAN.replace(",lon,lat,", ", lon ,\u{a0}lat,").into()),
         ("percent signs", CLEAN.replace("0.85", "85%").replace("0.125", "12.5 %").into()),
         ("exponents", CLEAN.replace("0.85", "8.5E-1").into()),
-        ("gzip", gzipped.finish().unwrap()),
+        ("VCF notes", format!("{}{CLEAN}", "##contig=<ID=a,length=9>\n".repeat(500)).into()),
+        ("gzip", gzipped(CLEAN.as_bytes())),
     ];
     let clean = answer(CLEAN, "");
     for (way, bytes) in saved {
@@ -141,6 +139,7 @@ fn rows_that_would_be_misread_are_refused() {
         ("x,p,X\n1,0.5,2\n", "two columns are named"),
         ("name,x,p\na,1,0.1\nb,2,0.2\nTotal,3,0.3\n", "line 4 is a row of totals"),
         ("1,0.5\n2,0.5\n", "--columns"),
+        ("1,0.5\nx,p\n2,0.5\n", "line 1 is data, but stands above the header"),
         ("", "empty"),
     ] {
         Shell::with("a.csv", text).ends(1, "query a.csv --at 0", &[phrase]);
@@ -168,4 +167,67 @@ fn oversized_rows_are_refused() {
     Shell::with("a.csv", long).ends(1, "query a.csv --at 0", &["line 2", "limit of 1 MiB"]);
     let wide = format!("x,p{}\n", ",a".repeat(3000));
     Shell::with("a.csv", wide).ends(1, "query a.csv --at 0", &["limit of 2000 columns"]);
+}
+
+#[test]
+fn no_row_vanishes_into_a_stray_quote() {
+    let names = |text: &str| column(&Shell::with("a.csv", text).ok("sql a.csv `SELECT name FROM a`"), "name");
+    let text = "name,x,p\n\"Old mill,1,0.9\neast,2,0.9\npipe 6\",3,0.9\n\"Last,4,0.9\n\"a, b\",5,0.9\nend,6,1\n";
+    let expected = ["\"Old mill", "east", "pipe 6\"", "\"Last", "a, b", "end"];
+    assert_eq!(names(&text.replace("\"a, b\"", "b")), expected.map(|name| name.replace("a, ", "")));
+    assert_eq!(names(text), expected);
+    assert_eq!(names("x\tp\tname\n1\t1\t\"a\n2\t1\tb\n"), ["\"a", "b"]);
+    assert_eq!(names("x,p,name\n1,1,\"Open:\nMon, 9, 17\"\n2,1,\" \"\"5 inch\"\n"), ["Open:\nMon, 9, 17", "\"5 inch"]);
+}
+
+#[test]
+fn the_delimiter_is_the_one_under_which_the_header_names_the_coordinates() {
+    let blanks: String = (0..60).map(|column| format!("\tc{column}")).collect();
+    let wide = format!("lon\tlat\tname{blanks}\n10.01\t60\teast, by the mill{}\n", "\t".repeat(60));
+    for text in [&wide, "a, b;lon;lat\neast, c;10,01;60\n", "name  lon   lat\n\"far east\"  10.01 60 \n", "# lon lat name\n10.01 60 east\n"] {
+        finds_east(&Shell::with("a.txt", text), "a.txt", &[]);
+    }
+}
+
+#[test]
+fn each_file_has_its_own_reading_flags() {
+    let shell = Shell::with("s.tsv", b"id\tlon\tlat\tp\n\xe9\t10.01\t60\t0.9\n");
+    let query = "query s.tsv --delimiter tab --encoding windows-1252 --points h.csv";
+    shell.write("h.csv", "home,lon,lat\nCafé,10,60\n");
+    let out = shell.ok(query);
+    assert_eq!([column(&out, "home"), column(&out, "id")], [["Café"], ["é"]]);
+    shell.write("h.csv", b"Caf\x8e/10/60\n");
+    let flags = "--points-delimiter / --points-encoding macintosh --points-columns home,lon,lat";
+    assert_eq!(shell.ok(&format!("{query} {flags}")), out);
+}
+
+#[test]
+fn a_file_without_a_header_needs_its_columns_named() {
+    let shell = Shell::with("a.bed", "track name=marks\nchr1\t100\t101\tm1\t0.9\nchr1\t500\t501\tm2\t0.9\n");
+    for flags in ["--x 2 --p 4", "--x 100 --p 0.9"] {
+        shell.ends(1, &format!("query a.bed {flags} --at 110"), &["line 2 is data", "--columns"]);
+    }
+    let out = shell.ok("query a.bed --columns chr,start,end,id,p --x start --at 110");
+    assert_eq!([column(&out, "id"), column(&out, "distance")], [["m1"], ["10.0"]]);
+}
+
+#[test]
+fn vcf_is_read_whatever_its_ids() {
+    let vcf = |id| format!("{}#CHROM\tPOS\tID\nc1\t100\t{id}\nc1\t300\t.\nc1\t400\t.\n", "##contig=<ID=c1>\n".repeat(120));
+    let query = "query a.vcf --x POS --p 0.8 --partition CHROM --in c1 --at 120";
+    assert_eq!(column(&Shell::with("a.vcf", vcf(".")).ok(query), "POS"), ["100"]);
+    let shell = Shell::with("a.vcf", vcf("rs1"));
+    shell.ends(1, query, &["line 124", "--id rowid"]);
+    assert_eq!(column(&shell.ok(&format!("{query} --id rowid")), "POS"), ["100"]);
+}
+
+#[test]
+fn short_rows_and_the_row_names_of_r_are_read_with_a_note() {
+    for (text, note) in [
+        ("name,lon,lat,note\neast,10.01,60\nnorth,10,60.007,hi\n", "1 short row"),
+        ("\"lon\"\t\"lat\"\n\"east\"\t10.01\t60\n\"north\"\t10\t60.007\n", "row name"),
+        ("\"lon\" \"lat\"\n\"east\" 10.01 60\n", "row name"),
+    ] {
+        finds_east(&Shell::with("a.txt", text), "a.txt", &[note]);
+    }
 }
