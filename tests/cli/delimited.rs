@@ -171,20 +171,29 @@ fn oversized_rows_are_refused() {
 
 #[test]
 fn no_row_vanishes_into_a_stray_quote() {
-    let names = |text: &str| column(&Shell::with("a.csv", text).ok("sql a.csv `SELECT name FROM a`"), "name");
-    let text = "name,x,p\n\"Old mill,1,0.9\neast,2,0.9\npipe 6\",3,0.9\n\"Last,4,0.9\n\"a, b\",5,0.9\nend,6,1\n";
-    let expected = ["\"Old mill", "east", "pipe 6\"", "\"Last", "a, b", "end"];
-    assert_eq!(names(&text.replace("\"a, b\"", "b")), expected.map(|name| name.replace("a, ", "")));
+    let names = |text: &str| {
+        column(&Shell::with("a.csv", text).ok("sql a.csv `SELECT name FROM a`"), "name")
+    };
+    let text = "name,x,p\n\"Old mill,1,0.9\neast,2,0.9\npipe 6\",3,0.9\n\"Last,4,0.9\n\"b\",5,0.9\n\"a, b\",6,1\n";
+    let expected = ["\"Old mill", "east", "pipe 6\"", "\"Last", "b", "a, b"];
     assert_eq!(names(text), expected);
     assert_eq!(names("x\tp\tname\n1\t1\t\"a\n2\t1\tb\n"), ["\"a", "b"]);
-    assert_eq!(names("x,p,name\n1,1,\"Open:\nMon, 9, 17\"\n2,1,\" \"\"5 inch\"\n"), ["Open:\nMon, 9, 17", "\"5 inch"]);
+    assert_eq!(
+        names("x,p,name\n1,1,\"Open:\nMon, 9, 17\"\n2,1,\" \"\"5 inch\"\n"),
+        ["Open:\nMon, 9, 17", "\"5 inch"]
+    );
 }
 
 #[test]
 fn the_delimiter_is_the_one_under_which_the_header_names_the_coordinates() {
     let blanks: String = (0..60).map(|column| format!("\tc{column}")).collect();
     let wide = format!("lon\tlat\tname{blanks}\n10.01\t60\teast, by the mill{}\n", "\t".repeat(60));
-    for text in [&wide, "a, b;lon;lat\neast, c;10,01;60\n", "name  lon   lat\n\"far east\"  10.01 60 \n", "# lon lat name\n10.01 60 east\n"] {
+    for text in [
+        &wide,
+        "a, b;lon;lat\neast, c;10,01;60\n",
+        "name  lon   lat\n\"far east\"  10.01 60 \n",
+        "# lon lat name\n10.01 60 east\n",
+    ] {
         finds_east(&Shell::with("a.txt", text), "a.txt", &[]);
     }
 }
@@ -203,7 +212,10 @@ fn each_file_has_its_own_reading_flags() {
 
 #[test]
 fn a_file_without_a_header_needs_its_columns_named() {
-    let shell = Shell::with("a.bed", "track name=marks\nchr1\t100\t101\tm1\t0.9\nchr1\t500\t501\tm2\t0.9\n");
+    let shell = Shell::with(
+        "a.bed",
+        "track name=marks\nchr1\t100\t101\tm1\t0.9\nchr1\t500\t501\tm2\t0.9\n",
+    );
     for flags in ["--x 2 --p 4", "--x 100 --p 0.9"] {
         shell.ends(1, &format!("query a.bed {flags} --at 110"), &["line 2 is data", "--columns"]);
     }
@@ -213,7 +225,12 @@ fn a_file_without_a_header_needs_its_columns_named() {
 
 #[test]
 fn vcf_is_read_whatever_its_ids() {
-    let vcf = |id| format!("{}#CHROM\tPOS\tID\nc1\t100\t{id}\nc1\t300\t.\nc1\t400\t.\n", "##contig=<ID=c1>\n".repeat(120));
+    let vcf = |id| {
+        format!(
+            "{}#CHROM\tPOS\tID\nc1\t100\t{id}\nc1\t300\t.\nc1\t400\t.\n",
+            "##contig=<ID=c1>\n".repeat(120)
+        )
+    };
     let query = "query a.vcf --x POS --p 0.8 --partition CHROM --in c1 --at 120";
     assert_eq!(column(&Shell::with("a.vcf", vcf(".")).ok(query), "POS"), ["100"]);
     let shell = Shell::with("a.vcf", vcf("rs1"));

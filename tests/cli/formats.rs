@@ -11,7 +11,7 @@ fn a_table_of_geometries_is_queried_without_being_changed() {
     for (id, name, p, at) in
         [("007", "Café", 0.85, [13.405, 52.52]), ("8", "Zoo", 0.4, [13.41, 52.523])]
     {
-let blob = wkb(at, Some(4326));
+        let blob = wkb(at, Some(4326));
         database.execute("INSERT INTO docks VALUES (?, ?, ?, ?)", (id, blob, name, p)).unwrap();
     }
     let before = shell.read("a.db");
@@ -49,7 +49,10 @@ fn a_layer_or_a_view_is_read_by_its_geometry_in_its_system() {
 
 #[test]
 fn an_archive_gives_its_only_table_or_the_one_that_is_named() {
-    let shell = Shell::with("a.zip", zipped([("README.txt", "Hello"), ("__MACOSX/._a.csv", ""), ("data/a.csv", CSV)]));
+    let shell = Shell::with(
+        "a.zip",
+        zipped([("README.txt", "Hello"), ("__MACOSX/._a.csv", ""), ("data/a.csv", CSV)]),
+    );
     assert_eq!(shell.ok(&format!("query a.zip {QUERY}")), clean());
     let stops = "stop_id,stop_name,stop_lat,stop_lon\nS1,east,60,10.01\n";
     shell.write("gtfs.zip", zipped([("agency.txt", "agency_name\nBus\n"), ("stops.txt", stops)]));
@@ -70,7 +73,10 @@ fn a_small_gzip_file_that_expands_hugely_is_refused() {
 fn a_format_that_is_not_read_is_named_with_the_way_to_convert_it() {
     for (bytes, phrases) in [
         (b"<?xml version=\"1.0\"?>\n<kml><Placemark/></kml>".to_vec(), ["KML", "ogr2ogr"]),
-        (b"<?xml version=\"1.0\"?><gpx><wpt lat=\"60\" lon=\"10\"/></gpx>".to_vec(), ["GPX", "ogr2ogr"]),
+        (
+            b"<?xml version=\"1.0\"?><gpx><wpt lat=\"60\" lon=\"10\"/></gpx>".to_vec(),
+            ["GPX", "ogr2ogr"],
+        ),
         (br#"{"type":"Topology","objects":{},"arcs":[]}"#.to_vec(), ["TopoJSON", "ogr2ogr"]),
         (gzipped(b"fgb\x03fgb\0"), ["FlatGeobuf", "ogr2ogr"]),
         (zipped([("doc.kml", "")]), ["KMZ", "ogr2ogr"]),
@@ -122,7 +128,10 @@ fn files_written_by_gdal_serve_as_sites_and_as_points() {
 fn gdal_finds_an_imported_table_in_its_system() {
     let shell = Shell::with("homes.csv", "x,y\n556334.0,6651841.2\n");
     shell.ok("import a.db homes.csv --crs 25832");
-    let out = shell.tool("ogr2ogr", "-f CSV /vsistdout/ a.db homes -t_srs EPSG:4326 -lco GEOMETRY=AS_XY -select ``");
+    let out = shell.tool(
+        "ogr2ogr",
+        "-f CSV /vsistdout/ a.db homes -t_srs EPSG:4326 -lco GEOMETRY=AS_XY -select ``",
+    );
     let found = ["X", "Y"].map(|axis| column(&out, axis)[0].parse::<f64>().unwrap());
     assert!((found[0] - EAST[0]).hypot(found[1] - EAST[1]) < 1e-6, "{out}");
 }

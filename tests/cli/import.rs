@@ -121,7 +121,10 @@ fn any_stem_names_a_table() {
 #[test]
 fn a_file_without_probabilities_becomes_a_plain_table() {
     let shell = Shell::with("homes.csv", "Homes\nhome;lon;lat\na;10,5;60\nb;NA;NA\n");
-    assert_eq!(shell.ok("import a.db homes.csv"), "homes: 2 rows, with no probabilities to index\n");
+    assert_eq!(
+        shell.ok("import a.db homes.csv"),
+        "homes: 2 rows, with no probabilities to index\n"
+    );
     shell.ok("import a.db homes.csv --append");
     assert_eq!(shell.ok("sql a.db `SELECT sum(lon) s, count(*) n FROM homes`"), "s,n\n21.0,4\n");
     shell.write("costs.csv", ",origin,site,cost\n0,a,b,1.5\n");
@@ -133,7 +136,9 @@ fn a_file_without_probabilities_becomes_a_plain_table() {
 #[test]
 fn an_imported_table_keeps_its_system() {
     let layer = |code: u32, at: &str| {
-        format!(r#"{{"type":"Point","coordinates":[{at}],"crs":{{"type":"name","properties":{{"name":"EPSG:{code}"}}}}}}"#)
+        format!(
+            r#"{{"type":"Point","coordinates":[{at}],"crs":{{"type":"name","properties":{{"name":"EPSG:{code}"}}}}}}"#
+        )
     };
     let metres = |out: String| column(&out, "distance")[0].parse::<f64>().unwrap().round();
     let shell = Shell::with("east.json", layer(25832, "556334.0,6651841.2"));
@@ -148,5 +153,9 @@ fn an_imported_table_keeps_its_system() {
         assert_eq!(metres(shell.ok("query home.json --p 1 --points plain.db")), 556.0);
     }
     shell.write("other.json", layer(25833, "1,2"));
-    shell.ends(1, "import plain.db other.json --table east --append", &["EPSG:25832", "EPSG:25833"]);
+    shell.ends(
+        1,
+        "import plain.db other.json --table east --append",
+        &["EPSG:25832", "EPSG:25833"],
+    );
 }

@@ -22,8 +22,8 @@ fn geojson_is_read_as_a_collection_a_list_or_a_sequence() {
     let collection = features();
     let lines = format!("{}\n{}\n", collection["features"][0], collection["features"][1]);
     let sequence = lines.lines().map(|line| format!("\u{1e}{line}\n")).collect();
-let list = collection["features"].to_string();
-for text in [format!("\u{feff}{collection:#}"), lines, sequence, list] {
+    let list = collection["features"].to_string();
+    for text in [format!("\u{feff}{collection:#}"), lines, sequence, list] {
         assert_eq!(Shell::with("a.json", text).ok(&format!("query a.json {QUERY}")), clean());
     }
 }
@@ -51,7 +51,10 @@ fn any_geographic_system_is_the_sphere() {
     for name in ["urn:ogc:def:crs:EPSG::4979", "EPSG:4258", "urn:ogc:def:crs:OGC:1.3:CRS84"] {
         let mut collection = features();
         collection["crs"] = json!({"type": "name", "properties": {"name": name}});
-        assert_eq!(Shell::with("a.json", collection.to_string()).ok(&format!("query a.json {QUERY}")), clean());
+        assert_eq!(
+            Shell::with("a.json", collection.to_string()).ok(&format!("query a.json {QUERY}")),
+            clean()
+        );
     }
 }
 
@@ -70,13 +73,18 @@ fn an_empty_geometry_is_skipped_and_counted() {
     for geometry in [json!(null), empty("Point"), empty("MultiPoint"), empty("Polygon")] {
         let mut collection = features();
         collection["features"][1]["geometry"] = geometry;
-        Shell::with("a.json", collection.to_string()).ends(0, "query a.json --at 13.4,52.5", &["skipped 1 row"]);
+        Shell::with("a.json", collection.to_string()).ends(
+            0,
+            "query a.json --at 13.4,52.5",
+            &["skipped 1 row"],
+        );
     }
 }
 
 #[test]
 fn an_area_or_a_line_stands_at_its_centroid_as_a_site_and_as_a_point() {
-    let square = |x: f64, y: f64| json!([[[x, y], [x + 2.0, y], [x + 2.0, y + 2.0], [x, y + 2.0], [x, y]]]);
+    let square =
+        |x: f64, y: f64| json!([[[x, y], [x + 2.0, y], [x + 2.0, y + 2.0], [x, y + 2.0], [x, y]]]);
     let shapes = [
         json!({"type": "Polygon", "coordinates": square(11.0, 61.0)}),
         json!({"type": "LineString", "coordinates": [[0, 0], [4, 0]]}),
@@ -94,10 +102,12 @@ fn an_area_or_a_line_stands_at_its_centroid_as_a_site_and_as_a_point() {
 
 #[test]
 fn records_are_found_in_a_list_a_feed_or_line_by_line() {
-    let [north, east] = [("north", NORTH), ("east", EAST)].map(|(name, [lon, lat])| json!({"name": name, "lat": lat, "lon": lon}));
+    let [north, east] = [("north", NORTH), ("east", EAST)]
+        .map(|(name, [lon, lat])| json!({"name": name, "lat": lat, "lon": lon}));
     for text in [
         json!([north, east]).to_string(),
-        json!({"ttl": 0, "data": {"regions": [{"name": "a"}], "stations": [north, east]}}).to_string(),
+        json!({"ttl": 0, "data": {"regions": [{"name": "a"}], "stations": [north, east]}})
+            .to_string(),
         format!("{north}\n{east}\n"),
         east.to_string(),
         json!([{"name": "east", "lon": "10.01", "lat": "60"}]).to_string(),
@@ -116,7 +126,11 @@ fn records_are_found_in_a_list_a_feed_or_line_by_line() {
 fn sparse_properties_that_expand_hugely_are_refused() {
     let feature = |number: usize| json!({"type": "Feature", "properties": {format!("k{}", number % 1900): 1}, "geometry": null});
     let text = json!((0..10_000).map(feature).collect::<Vec<_>>()).to_string();
-    Shell::with("a.json", text).ends(1, "query a.json --at 0,0 --p 1", &["limit of 64 times its size"]);
+    Shell::with("a.json", text).ends(
+        1,
+        "query a.json --at 0,0 --p 1",
+        &["limit of 64 times its size"],
+    );
 }
 
 #[test]
@@ -126,4 +140,3 @@ fn deep_nesting_is_refused() {
         Shell::with("a.json", text).ends(1, "query a.json --at 0,0", &["not valid GeoJSON"]);
     }
 }
-

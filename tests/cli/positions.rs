@@ -20,18 +20,31 @@ fn the_names_of_other_trades_are_found() {
 
 #[test]
 fn degrees_may_have_minutes_and_hemispheres() {
-    for east in ["60°00'00N;10°00'36E", "60.0N;10.01E", "N 60° 0';E 10° 0,6'", "60°0'0\"N;10°0'36\"E"] {
+    for east in
+        ["60°00'00N;10°00'36E", "60.0N;10.01E", "N 60° 0';E 10° 0,6'", "60°0'0\"N;10°0'36\"E"]
+    {
         let shell = with("lat;lon", east, "60S;10W");
         finds_east(&shell, "a.csv", &[]);
         let out = shell.ok("query a.csv --p 1 --points a.csv");
-        assert_eq!([column(&out, "lon"), column(&out, "distance")], [["-10.0", "10.01"], ["0.0"; 2]]);
-        with("lon;lat", east, "1;2").ends(1, "query a.csv --p 1 --at 0,0", &["line 3, column lon", "is a latitude"]);
+        assert_eq!(
+            [column(&out, "lon"), column(&out, "distance")],
+            [["-10.0", "10.01"], ["0.0"; 2]]
+        );
+        with("lon;lat", east, "1;2").ends(
+            1,
+            "query a.csv --p 1 --at 0,0",
+            &["line 3, column lon", "is a latitude"],
+        );
     }
 }
 
 #[test]
 fn a_geometry_may_be_wkt_hex_or_geojson() {
-    finds_east(&with("WKT", "POINT (10.01 60.0)", "POINT Z (10 60.007 5)"), "a.csv", &["as longitude and latitude"]);
+    finds_east(
+        &with("WKT", "POINT (10.01 60.0)", "POINT Z (10 60.007 5)"),
+        "a.csv",
+        &["as longitude and latitude"],
+    );
     let [east, north] = [EAST, NORTH].map(|point| hex::encode_upper(wkb(point, Some(4326))));
     let json = |[x, y]: [f64; 2]| format!(r#""{{""type"":""Point"",""coordinates"":[{x},{y}]}}""#);
     for (header, east, north) in [
@@ -42,10 +55,15 @@ fn a_geometry_may_be_wkt_hex_or_geojson() {
         finds_east(&with(header, &east, &north), "a.csv", &[]);
         let shell = with("place", &east, &north);
         finds_east(&shell, "a.csv --geometry place", &[]);
-        let out = shell.ok("query a.csv --geometry place --p 1 --points a.csv --points-geometry place");
+        let out =
+            shell.ok("query a.csv --geometry place --p 1 --points a.csv --points-geometry place");
         assert_eq!(column(&out, "distance"), ["0.0"; 2]);
     }
-    let out = with("wkt", "POLYGON((0 0,6 0,6 8,0 8,0 0))", "POINT EMPTY").ends(0, "query a.csv --p 1 --at 0,0", &["centroid of 1 shape", "skipped 1 row"]);
+    let out = with("wkt", "POLYGON((0 0,6 0,6 8,0 8,0 0))", "POINT EMPTY").ends(
+        0,
+        "query a.csv --p 1 --at 0,0",
+        &["centroid of 1 shape", "skipped 1 row"],
+    );
     assert_eq!(column(&out, "distance"), ["5.0"]);
 }
 
@@ -60,7 +78,11 @@ fn plain_wkb_in_degrees_needs_its_system() {
 #[test]
 fn a_pair_gets_its_order_from_the_header_the_ranges_or_a_flag() {
     let shell = with("position", "60.0, 10.01", "60.007, 10.0");
-    shell.ends(1, "query a.csv --geometry position --p 1 --at 10,60", &["two readings", "--pair lat,lon"]);
+    shell.ends(
+        1,
+        "query a.csv --geometry position --p 1 --at 10,60",
+        &["two readings", "--pair lat,lon"],
+    );
     finds_east(&shell, "a.csv --geometry position --pair lat,lon", &[]);
     for (header, east, other) in [
         ("latlon", "(60 10.01)", "60,007, 10,0"),
@@ -86,7 +108,11 @@ fn a_bad_geometry_is_named_by_its_line() {
         (huge, "WKB"),
         (arc, "CONVERT_TO_LINEAR"),
     ] {
-        with("wkt", east, "\"SRID=4326;POINT(1 2)\"").ends(1, "query a.csv --p 1 --at 0,0", &["line 3, column wkt", phrase]);
+        with("wkt", east, "\"SRID=4326;POINT(1 2)\"").ends(
+            1,
+            "query a.csv --p 1 --at 0,0",
+            &["line 3, column wkt", phrase],
+        );
     }
 }
 
@@ -97,5 +123,7 @@ fn points_that_name_no_system_must_fit_the_sites() {
     let query = "query s.csv --crs 25832 --points h.csv";
     shell.ends(1, query, &["look like degrees", "--points-crs 4326"]);
     let out = shell.ok(&format!("{query} --points-crs 4326"));
-    assert!(out.contains("\n10.01,60.0,") && column(&out, "distance")[0].parse::<f64>().unwrap() < 0.1);
+    assert!(
+        out.contains("\n10.01,60.0,") && column(&out, "distance")[0].parse::<f64>().unwrap() < 0.1
+    );
 }

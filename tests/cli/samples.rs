@@ -26,7 +26,9 @@ pub fn finds_east(shell: &Shell, source: &str, notes: &[&str]) {
 
 /// A little-endian point in WKB, or in EWKB if it has an SRID.
 pub fn wkb(point: [f64; 2], srid: Option<u32>) -> Vec<u8> {
-    let head = srid.map_or(vec![1, 1, 0, 0, 0], |srid| [&[1, 1, 0, 0, 0x20], &srid.to_le_bytes()[..]].concat());
+    let head = srid.map_or(vec![1, 1, 0, 0, 0], |srid| {
+        [&[1, 1, 0, 0, 0x20], &srid.to_le_bytes()[..]].concat()
+    });
     [&head, point.map(f64::to_le_bytes).as_flattened()].concat()
 }
 

@@ -12,11 +12,14 @@ fn winner(text: &str, flags: &str) -> [String; 2] {
 #[test]
 fn each_spelling_of_a_missing_value_is_skipped_and_counted() {
     for missing in ["NA", "n/a", "#N/A", "NaN", "null", "None", "\\N", "."] {
-        let text = format!("\"\",\"name\",\"lon\",\"lat\"\n\"1\",\"lost\",{missing},{missing}\n\"2\",\"east\",10.01,60\n");
+        let text = format!(
+            "\"\",\"name\",\"lon\",\"lat\"\n\"1\",\"lost\",{missing},{missing}\n\"2\",\"east\",10.01,60\n"
+        );
         let shell = Shell::with("a.csv", text);
         finds_east(&shell, "a.csv", &["skipped 1 row"]);
         shell.write("s.csv", format!("lon,lat,p\n10,60,{missing}\n11,60,1\n"));
-        let out = shell.ends(0, "query s.csv --points a.csv", &["s.csv: skipped 1", "a.csv: skipped 1"]);
+        let out =
+            shell.ends(0, "query s.csv --points a.csv", &["s.csv: skipped 1", "a.csv: skipped 1"]);
         assert_eq!(column(&out, "id"), ["", "2"]);
     }
 }
@@ -24,7 +27,8 @@ fn each_spelling_of_a_missing_value_is_skipped_and_counted() {
 #[test]
 fn na_is_null_among_numbers_and_stays_a_name_elsewhere() {
     let shell = Shell::with("a.csv", "id,x,p,country,kw\n1,1,0.5,NA,NA\nNA,2,0.5,ZA,7\n");
-    let out = shell.ok("sql a.csv --where `country <> 'DE'` `SELECT id, country, typeof(kw) kw FROM a`");
+    let out =
+        shell.ok("sql a.csv --where `country <> 'DE'` `SELECT id, country, typeof(kw) kw FROM a`");
     assert_eq!(out, "id,country,kw\n1,NA,null\nNA,ZA,integer\n");
 }
 
@@ -58,7 +62,9 @@ fn a_comparison_passes_over_a_missing_value_and_refuses_other_text() {
 #[test]
 fn true_and_false_are_booleans() {
     let text = "id,x,private,open\nlocked,1,true,FALSE\npublic,2,false,TRUE\n";
-    for flags in ["--p 1 --where `not private`", "--p 1 --where open", "--p open", "--p `1 - private`"] {
+    for flags in
+        ["--p 1 --where `not private`", "--p 1 --where open", "--p open", "--p `1 - private`"]
+    {
         assert_eq!(winner(text, flags), ["public", "1.0"], "{flags}");
     }
 }

@@ -29,17 +29,29 @@ fn sheet(text: &str) -> String {
 }
 
 fn workbook(sheets: &[(&str, String)]) -> Vec<u8> {
-    let link = |id: &str, kind: &str, to: &str| format!(r#"<Relationship Id="{id}" Type="{NAMESPACE}/{kind}" Target="{to}"/>"#);
+    let link = |id: &str, kind: &str, to: &str| {
+        format!(r#"<Relationship Id="{id}" Type="{NAMESPACE}/{kind}" Target="{to}"/>"#)
+    };
     let (mut members, mut list, mut links) = (Vec::new(), String::new(), String::new());
     for (name, xml) in sheets {
-        members.push((format!("xl/worksheets/{name}.xml"), format!("<worksheet>{xml}</worksheet>")));
+        members
+            .push((format!("xl/worksheets/{name}.xml"), format!("<worksheet>{xml}</worksheet>")));
         list += &format!(r#"<sheet name="{name}" r:id="{name}"/>"#);
         links += &link(name, "worksheet", &format!("worksheets/{name}.xml"));
     }
     let parts = [
-        ("xl/workbook.xml", format!(r#"<workbook xmlns:r="{NAMESPACE}"><sheets>{list}</sheets></workbook>"#)),
+        (
+            "xl/workbook.xml",
+            format!(r#"<workbook xmlns:r="{NAMESPACE}"><sheets>{list}</sheets></workbook>"#),
+        ),
         ("xl/_rels/workbook.xml.rels", format!("<Relationships>{links}</Relationships>")),
-        ("_rels/.rels", format!("<Relationships>{}</Relationships>", link("w", "officeDocument", "xl/workbook.xml"))),
+        (
+            "_rels/.rels",
+            format!(
+                "<Relationships>{}</Relationships>",
+                link("w", "officeDocument", "xl/workbook.xml")
+            ),
+        ),
         ("xl/styles.xml", STYLES.into()),
         ("xl/sharedStrings.xml", format!("<sst><si><t>{}</t></si></sst>", "a".repeat(32_000))),
     ];
@@ -52,15 +64,18 @@ fn shell(xml: String) -> Shell {
 
 #[test]
 fn a_workbook_gives_the_sheet_that_has_sites() {
-    let bytes = workbook(&[("Notes", sheet("Read me")), ("Sites", sheet(&format!("Stations\n\n{CSV}")))]);
+    let bytes =
+        workbook(&[("Notes", sheet("Read me")), ("Sites", sheet(&format!("Stations\n\n{CSV}")))]);
     assert_eq!(Shell::with("a.xlsx", &bytes).ok(&format!("query a.xlsx {QUERY}")), clean());
     assert_eq!(Shell::new().pipe(&bytes, &format!("query - {QUERY}")).out, clean());
 }
 
 #[test]
 fn among_several_sheets_of_sites_one_must_be_named() {
-    let shell =
-        Shell::with("a.xlsx", workbook(&[("May", sheet(&CSV.replace("0.4", "oops"))), ("June", sheet(CSV))]));
+    let shell = Shell::with(
+        "a.xlsx",
+        workbook(&[("May", sheet(&CSV.replace("0.4", "oops"))), ("June", sheet(CSV))]),
+    );
     shell.ends(1, &format!("query a.xlsx {QUERY}"), &["--layer", "May, June"]);
     shell.ends(1, &format!("query a.xlsx {QUERY} --sheet Jume"), &["did you mean", "June"]);
     shell.ends(1, &format!("query a.xlsx {QUERY} --sheet may"), &["row 3, column p", "oops"]);
@@ -70,7 +85,9 @@ fn among_several_sheets_of_sites_one_must_be_named() {
 #[test]
 fn a_percent_cell_is_divided_once() {
     let shell = shell(sheet("x,p,decorated\n1,0.6@1,60@2\n2,0.9@1,90@2"));
-    for flags in ["", "--percent", "--p p/100", "--percent --p `min(p, 100)`", "--percent --p decorated"] {
+    for flags in
+        ["", "--percent", "--p p/100", "--percent --p `min(p, 100)`", "--percent --p decorated"]
+    {
         let out = shell.ok(&format!("query a.xlsx --at 0 {flags}"));
         assert_eq!([column(&out, "id"), column(&out, "likeliness")], [["1"], ["0.6"]], "{flags}");
     }
@@ -88,7 +105,9 @@ fn a_merged_cell_holds_for_each_of_its_rows() {
 fn a_small_workbook_that_expands_hugely_is_refused() {
     let repeated = sheet(&format!("x,p,name\n{}", "1,0.5,$0\n".repeat(10_000)));
     // BXX is column 2,000.
-    let far = (1..10_000).map(|row| format!(r#"<row r="{row}"><c r="A{row}"><v>1</v></c><c r="BXX{row}"><v>1</v></c></row>"#));
+    let far = (1..10_000).map(|row| {
+        format!(r#"<row r="{row}"><c r="A{row}"><v>1</v></c><c r="BXX{row}"><v>1</v></c></row>"#)
+    });
     for xml in [repeated, format!("<sheetData>{}</sheetData>", far.collect::<String>())] {
         shell(xml).ends(1, "query a.xlsx --at 0", &["limit of 64 times its size"]);
     }

@@ -117,7 +117,9 @@ impl Records {
                 start = end;
             }
         } else if self.delimiter == ' ' {
-            self.line.text.split_ascii_whitespace().for_each(|field| rows.push(Cell::Raw(field)));
+            // NumPy writes `# x y`.
+let text = self.line.text.strip_prefix("# ").unwrap_or(&self.line.text);
+text.split_ascii_whitespace().for_each(|field| rows.push(Cell::Raw(field)));
         } else {
             rows.push_split(self.line.content(), self.delimiter as u8);
         }

@@ -49,7 +49,7 @@ impl Position {
             found.crs.get_or_insert(usual);
         } else if found.crs.is_none() {
             let decoded = || cells().filter_map(|cell| geometry::decode(cell).ok());
-            found.srid = decoded().next().and_then(|(_, srid)| srid);
+            found.srid = decoded().find_map(|(_, srid)| srid);
             found.crs = request.system(|| Crs::of_srid(found.srid.unwrap_or(0)))?;
             // WKT has no place for a system, so it is no sign of a bare plane that it names none.
             let points = decoded().filter_map(|(it, _)| Some(geometry::position(&*it?, false)?.0));
