@@ -248,3 +248,11 @@ fn short_rows_and_the_row_names_of_r_are_read_with_a_note() {
         finds_east(&Shell::with("a.txt", text), "a.txt", &[note]);
     }
 }
+
+#[test]
+fn points_after_many_blank_rows_are_answered() {
+    let (point, blank) = ("1\n".repeat(2000), format!("{}\n", " ".repeat(1 << 19)));
+    let shell = Shell::with("h.csv", format!("x\n{point}{}{point}", blank.repeat(20)));
+    shell.write("s.csv", "x,p\n0,1\n");
+    assert_eq!(column(&shell.ok("query s.csv --points h.csv"), "rank").len(), 4000);
+}

@@ -78,6 +78,7 @@ fn a_format_that_is_not_read_is_named_with_the_way_to_convert_it() {
             ["GPX", "ogr2ogr"],
         ),
         (br#"{"type":"Topology","objects":{},"arcs":[]}"#.to_vec(), ["TopoJSON", "ogr2ogr"]),
+        (b"// sites\n[{}]".to_vec(), ["JSON", "comment"]),
         (gzipped(b"fgb\x03fgb\0"), ["FlatGeobuf", "ogr2ogr"]),
         (zipped([("doc.kml", "")]), ["KMZ", "ogr2ogr"]),
         (zipped([("META-INF/manifest.xml", "")]), ["ods", "save it as xlsx"]),

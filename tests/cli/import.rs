@@ -152,6 +152,9 @@ fn an_imported_table_keeps_its_system() {
         shell.ok(&format!("import plain.db east.json {flags}"));
         assert_eq!(metres(shell.ok("query home.json --p 1 --points plain.db")), 556.0);
     }
+    shell.write("more.csv", "x,y\n556334.0,6651841.2\n");
+    shell.ok("import plain.db more.csv --table east --append");
+    assert_eq!(column(&shell.ok("query home.json --p 1 --points plain.db"), "rank"), ["1", "1"]);
     shell.write("other.json", layer(25833, "1,2"));
     shell.ends(
         1,

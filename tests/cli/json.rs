@@ -110,6 +110,7 @@ fn records_are_found_in_a_list_a_feed_or_line_by_line() {
             .to_string(),
         format!("{north}\n{east}\n"),
         east.to_string(),
+        format!(r#"[{{"name": "\" NaN", "lon": 11, "lat": 60, "kw": NaN}}, {east}]"#),
         json!([{"name": "east", "lon": "10.01", "lat": "60"}]).to_string(),
         json!([{"name": "east", "geometry": {"type": "Point", "coordinates": EAST}}]).to_string(),
     ] {

@@ -102,6 +102,13 @@ fn a_merged_cell_holds_for_each_of_its_rows() {
 }
 
 #[test]
+fn a_header_may_be_merged_over_two_rows() {
+    let merged = r#"<mergeCells><mergeCell ref="B1:B2"/><mergeCell ref="C1:C2"/></mergeCells>"#;
+    let shell = shell(sheet("x,p,Plugs\n,,fast,slow\n1,0.5,2,3") + merged);
+    assert_eq!(column(&shell.ok("query a.xlsx --at 0"), "slow"), ["3"]);
+}
+
+#[test]
 fn a_small_workbook_that_expands_hugely_is_refused() {
     let repeated = sheet(&format!("x,p,name\n{}", "1,0.5,$0\n".repeat(10_000)));
     // BXX is column 2,000.

@@ -2,7 +2,7 @@
 //! in the two tables that GDAL's SQLite driver, and so QGIS, reads.
 
 use anyhow::Result;
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 
 use crate::cli::report::note;
 use crate::crs::Crs;
@@ -24,24 +24,26 @@ fn has_other_lists(connection: &Connection) -> Result<bool> {
     Ok(has("gpkg_contents")? || has("geometry_columns")? && !is_ours()?)
 }
 
-/// Gives these rows the points that their `axes` hold.
+/// Gives each row without a point the one in its `axes`, if `crs` or the table has a system.
 pub fn register(
     connection: &Connection,
     table: &str,
-    crs: &Crs,
+    crs: Option<&Crs>,
     axes: [&str; 2],
-    rowids: &[i64],
 ) -> Result<()> {
     if has_other_lists(connection)? {
-        note(format_args!(
-            "{table} does not record that it is in {}; ogr2ogr adds whole layers",
-            crs.name()
-        ));
+        if let Some(crs) = crs {
+            note(format_args!(
+                "{table} does not record that it is in {}; ogr2ogr adds whole layers",
+                crs.name()
+            ));
+        }
         return Ok(());
     }
     let layers = geometry::layers(connection, "main")?;
     if let Some(layer) = layers.iter().find(|layer| layer.table.eq_ignore_ascii_case(table)) {
         let own = geometry::system(connection, "main", layer.srid)?.unwrap_or(Crs::NONE);
+        let crs = crs.unwrap_or(&own);
         anyhow::ensure!(
             own == *crs,
             "table {table} is in {}, but the file is in {}",
@@ -49,6 +51,7 @@ pub fn register(
             crs.name()
         );
     } else {
+        let Some(crs) = crs else { return Ok(()) };
         connection.execute_batch(&format!(
             "{REGISTRY}; ALTER TABLE {} ADD {COLUMN} BLOB",
             quote(table)
@@ -61,14 +64,15 @@ pub fn register(
         let layer = "INSERT INTO geometry_columns VALUES (?, ?, 1, 2, ?, 'WKB')";
         connection.execute(layer, (table, COLUMN, srid))?;
     }
-    let mut update = connection
-        .prepare(&format!("UPDATE {} SET {COLUMN} = ? WHERE _rowid_ = ?", quote(table)))?;
-    let [x, y] = axes.map(quote);
-    let mut select =
-        connection.prepare(&format!("SELECT {x}, {y} FROM {} WHERE _rowid_ = ?", quote(table)))?;
-    for rowid in rowids {
-        let point = select
-            .query_row([rowid], |row| Ok(number(row.get_ref(0)?).zip(number(row.get_ref(1)?))))?;
+    let ([x, y], table) = (axes.map(quote), quote(table));
+    let mut update =
+        connection.prepare(&format!("UPDATE {table} SET {COLUMN} = ? WHERE _rowid_ = ?"))?;
+    let mut select = connection
+        .prepare(&format!("SELECT {x}, {y}, _rowid_ FROM {table} WHERE {COLUMN} IS NULL"))?;
+    let read = |row: &Row| {
+        Ok((number(row.get_ref(0)?).zip(number(row.get_ref(1)?)), row.get::<_, i64>(2)?))
+    };
+    for (point, rowid) in select.query_map([], read)?.collect::<Result<Vec<_>, _>>()? {
         // Little-endian, and of type 1.
         let wkb =
             point.map(|(x, y)| [&[1, 1, 0, 0, 0][..], &x.to_le_bytes(), &y.to_le_bytes()].concat());

@@ -213,10 +213,10 @@ impl<'a> SiteFile<'a> {
             .crs
             .as_ref()
             .filter(|_| options.iter().any(|option| option.starts_with("crs=")));
-        if let (Some(crs), Some(Coordinates::Euclidean(axes))) =
-            (crs.filter(|crs| **crs != Crs::NONE), &coordinates)
+        if let Some(Coordinates::Euclidean(axes)) = &coordinates
+            && let [x, y, ..] = &axes[..]
         {
-            layer::register(connection, table, crs, [&axes[0], &axes[1]], &rowids)?;
+            layer::register(connection, table, crs.filter(|crs| **crs != Crs::NONE), [x, y])?;
         }
         Ok(rowids.len())
     }

@@ -118,8 +118,8 @@ impl Records {
             }
         } else if self.delimiter == ' ' {
             // NumPy writes `# x y`.
-let text = self.line.text.strip_prefix("# ").unwrap_or(&self.line.text);
-text.split_ascii_whitespace().for_each(|field| rows.push(Cell::Raw(field)));
+            let text = self.line.text.strip_prefix("# ").unwrap_or(&self.line.text);
+            text.split_ascii_whitespace().for_each(|field| rows.push(Cell::Raw(field)));
         } else {
             rows.push_split(self.line.content(), self.delimiter as u8);
         }

@@ -75,7 +75,11 @@ pub fn find(rows: &Rows, request: &Request) -> Option<(usize, (usize, usize))> {
         (0, geometries) => (false, 0, geometries > 0, width(row)),
         (wanted, geometries) => (!is_data(rows, row), wanted, geometries > 0, None),
     })?;
-    Some((best, score(best)))
+    // A heading that is merged over two rows stands in both.
+    let repeats =
+        |&row: &usize| score(best).0 > 0 && score(row) == score(best) && !is_data(rows, row);
+    let last = (best + 1..rows.len().min(SEARCHED_ROWS)).take_while(repeats).last();
+    Some((last.unwrap_or(best), score(best)))
 }
 
 /// Takes the header, and all above it, off `rows`.

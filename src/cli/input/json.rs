@@ -31,7 +31,7 @@ pub fn is_json(start: &[u8]) -> bool {
 }
 
 pub fn read(mut json: Vec<u8>, limit: &Limit, request: &Request) -> Result<Contents> {
-    json.iter_mut().filter(|byte| **byte == RECORD_SEPARATOR).for_each(|byte| *byte = b' ');
+    make_standard(&mut json);
     let documents = serde_json::Deserializer::from_slice(&json).into_iter();
     let documents: Vec<&RawValue> = documents.collect::<Result<_, _>>().context(INVALID)?;
     let (mut records, mut system) = (Vec::new(), None);
@@ -84,6 +84,23 @@ pub fn read(mut json: Vec<u8>, limit: &Limit, request: &Request) -> Result<Conte
     table.names.insert(0, "geometry".to_owned());
     let crs = request.system(|| declared_system(&system.unwrap_or_default()))?;
     Ok(Contents { geometry: Some(0), crs, ..Contents::new(table.names, rows, unit) })
+}
+
+/// Blanks the separators of a sequence, and makes an empty string of each `NaN` that Python writes.
+fn make_standard(json: &mut [u8]) {
+    let (mut at, mut in_string) = (0, false);
+    while at < json.len() {
+        match &mut json[at..] {
+            [b'"', ..] => in_string = !in_string,
+            [b'\\', ..] => at += 1,
+            [separator @ RECORD_SEPARATOR, ..] => *separator = b' ',
+            rest @ [b'N', b'a', b'N', ..] if !in_string => {
+                rest[..3].copy_from_slice(b" \"\"");
+            }
+            _ => {}
+        }
+        at += 1;
+    }
 }
 
 fn parse<'a, T: serde::Deserialize<'a>>(json: &'a RawValue) -> Result<T> {

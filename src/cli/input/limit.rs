@@ -22,7 +22,7 @@ impl Limit {
         ensure!(
             bytes as u64 <= ANY_FILE || bytes as u64 <= self.bytes(),
             "it expands past the limit of {RATIO} times its size, or {} for a small file; \
-             unpack it, or leave out columns that are empty or repeat",
+             save it as plain CSV, or leave out columns that are empty or repeat",
             HumanBytes(ANY_FILE)
         );
         Ok(())

@@ -88,12 +88,13 @@ pub struct Rows {
     text: String,
     blobs: Vec<u8>,
     geometries: Vec<Geometry>,
-    /// The memory that the geometries point to.
-    vertex_bytes: usize,
+    /// What the vertices of geometries take, and what text that cells share will take in a table.
+    other_bytes: usize,
     cells: Vec<Stored>,
     rows: Vec<Span>,
-    /// The first cell of the row being added.
+    /// The first cell of the row being added, and the start of its text.
     open: usize,
+    open_text: usize,
 }
 
 struct Span {
@@ -130,7 +131,7 @@ impl Rows {
     #[inline]
     pub fn push_geometry(&mut self, geometry: Option<Geometry>) {
         let Some(geometry) = geometry else { return self.cells.push(Stored::Empty) };
-        self.vertex_bytes += geo::CoordsIter::coords_count(&geometry) * size_of::<geo::Coord>();
+        self.other_bytes += geo::CoordsIter::coords_count(&geometry) * size_of::<geo::Coord>();
         self.cells.push(Stored::Geometry(self.geometries.len()));
         self.geometries.push(geometry);
     }
@@ -158,7 +159,7 @@ impl Rows {
     #[inline]
     pub fn end_row(&mut self, line: u64) {
         self.rows.push(Span { first_cell: self.open, width: self.cells.len() - self.open, line });
-        self.open = self.cells.len();
+        (self.open, self.open_text) = (self.cells.len(), self.text.len());
     }
 
     /// Returns the width of the row, if it is one.
@@ -166,9 +167,11 @@ impl Rows {
     pub fn end_row_unless_blank(&mut self, line: u64) -> Option<usize> {
         let cells = &self.cells[self.open..];
         let width = cells.iter().any(|cell| !matches!(cell, Stored::Empty)).then_some(cells.len());
-        match width {
-            Some(_) => self.end_row(line),
-            None => self.cells.truncate(self.open),
+        if width.is_some() {
+            self.end_row(line);
+        } else {
+            self.cells.truncate(self.open);
+            self.text.truncate(self.open_text);
         }
         width
     }
@@ -206,7 +209,11 @@ impl Rows {
                 self.cells.resize(first_cell + top.width, Stored::Empty);
                 (row.first_cell, row.width, self.open) = (first_cell, top.width, self.cells.len());
             }
-            self.cells[row.first_cell + column] = self.cells[top.first_cell + column];
+            let cell = self.cells[top.first_cell + column];
+            self.cells[row.first_cell + column] = cell;
+            if let Stored::Raw(_, len) = cell {
+                self.other_bytes += len as usize;
+            }
         }
     }
 
@@ -253,7 +260,7 @@ impl Rows {
 
     /// The memory that the rows take, roughly.
     pub fn bytes(&self) -> usize {
-        let geometries = size_of_val(self.geometries.as_slice()) + self.vertex_bytes;
+        let geometries = size_of_val(self.geometries.as_slice()) + self.other_bytes;
         let cells = size_of_val(self.cells.as_slice()) + size_of_val(self.rows.as_slice());
         self.text.len() + self.blobs.len() + geometries + cells
     }

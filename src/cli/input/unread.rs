@@ -1,6 +1,6 @@
 //! Formats that we know only well enough to name them, and the way to convert them.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 const GDAL: &str = "convert it with GDAL: ogr2ogr out.gpkg FILE";
 const SAVE: &str = "save it as xlsx or CSV";
@@ -69,6 +69,11 @@ pub fn refuse_by_start(start: &[u8]) -> Result<()> {
 
 pub fn refuse_markup(start: &str) -> Result<()> {
     let is_markup = start.trim_start().starts_with('<');
+    let mut lines = start.trim_start().lines().map(str::trim_start);
+    let is_framed =
+        lines.next().is_some_and(|line| line.starts_with("//") || line.starts_with("```"))
+            && lines.next().is_some_and(|line| line.starts_with(['{', '[']));
+    ensure!(!is_framed, "it is JSON under a comment or in a code fence; remove that");
     refuse(MARKUP.iter().find(|(tag, ..)| is_markup && start.contains(tag)))
 }
 
