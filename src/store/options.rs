@@ -78,7 +78,6 @@ impl Coordinates {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub fn dimensions(&self) -> usize {
         if matches!(self, Self::Geometry { .. }) { 2 } else { self.columns().len() }
     }

@@ -104,10 +104,11 @@ fn geoparquet_is_in_the_system_that_it_declares() {
         &["--crs 4326"],
     );
     let mercator = json!({"type": "ProjectedCRS", "name": "WGS 84 / Pseudo-Mercator", "id": {"authority": "EPSG", "code": 3857},
+        "base_crs": {"name": "WGS 84", "datum": {"ellipsoid": {"semi_major_axis": 6378137}}},
         "conversion": {"method": {"name": "Popular Visualisation Pseudo Mercator"}}});
     let shell =
         with([[0.0, 0.0], [1114308.1, 8399737.9]], json!({"encoding": "WKB", "crs": mercator}));
-    let out = shell.ok("query a.parquet --p 1 --at 1113194.9,8399737.9");
+    let out = shell.ok("sql a.parquet --p 1 `SELECT distance FROM lnn('a', 1113194.9, 8399737.9)`");
     assert_eq!(column(&out, "distance")[0].parse::<f64>().unwrap().round(), 556.0);
 
     let fields = "optional binary name (STRING); optional group at { required double x; required double y; }";
