@@ -7,6 +7,7 @@ mod flags;
 mod import;
 mod input;
 mod output;
+mod partitions;
 mod report;
 mod source;
 

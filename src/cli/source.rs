@@ -1,6 +1,6 @@
 //! A command's SOURCE, which is a database or a site file, and the set of sites chosen in it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -11,9 +11,12 @@ use super::database;
 use super::flags::{Numbers, numbers};
 use super::import::{self, SiteFlags};
 use super::input::Opened;
+use super::partitions::Partitions;
 use super::report::{self, Progress, Usage};
+use crate::crs::Crs;
 use crate::dataset::{self, Definition, quote};
-use crate::{Index, Region, Space};
+use crate::index::{Index, Space, check_bbox};
+use crate::store::reader::Reader;
 
 #[derive(Args)]
 pub struct Source {
@@ -30,7 +33,7 @@ pub struct Source {
 /// One set of sites: a dataset, or one partition of it.
 #[derive(Args)]
 pub struct Selection {
-    /// The partition, in a partitioned dataset
+    /// The partition, in a partitioned dataset [default for --points: each point's own]
     #[arg(long = "in", value_name = "PARTITION", id = "within", allow_negative_numbers = true)]
     pub partition: Option<String>,
     #[command(flatten)]
@@ -42,6 +45,7 @@ pub struct Selection {
 pub enum Purpose {
     /// Too few look-ups to pay for cells.
     FewQueries,
+    /// A file of points.
     ManyQueries,
     /// Any SQL, writes included.
     Statements,
@@ -69,15 +73,36 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Connection> {
     Ok(connection)
 }
 
-/// One set of sites. Its index and its table are read in one transaction, so they agree.
+/// The coordinate system of the dataset that is named, or else the one that all share.
+pub fn system(connection: &Connection, source: &Source) -> Result<Option<Crs>> {
+    let names =
+        source.name.clone().map_or_else(|| dataset::names(connection), |name| Ok(vec![name]))?;
+    let mut systems = Vec::new();
+    for name in &names {
+        systems
+            .push(Reader::new(connection, &dataset::definition(connection, name)?)?.positions.crs);
+    }
+    systems.dedup();
+    if systems.len() > 1 {
+        let names = names.join(", ");
+        bail!(Usage(format!("say with --name whose coordinate system the result has: {names}")));
+    }
+    Ok(systems.pop())
+}
+
+/// The sites that a command works on. Their indexes and table are read in one transaction, so they agree.
 pub struct Chosen {
     pub connection: Connection,
     pub definition: Definition,
+    pub crs: Crs,
+    pub space: Space,
+    /// The value of `--in`, as the table has it.
     pub partition: Option<Value>,
-    pub index: Index,
+    pub partitions: Partitions,
 }
 
 impl Chosen {
+    /// Only a command that has a partition for each point may leave out `--in`.
     pub fn open(selection: &Selection, purpose: Purpose) -> Result<Self> {
         let connection = open(&selection.source, purpose)?;
         connection.execute_batch("BEGIN")?;
@@ -88,7 +113,16 @@ impl Chosen {
             }
         };
         let definition = dataset::definition(&connection, &name)?;
-        let partition = match (&definition.options.partition, &selection.partition) {
+        let (table, column) = (&definition.source, &definition.options.partition);
+        let values = match (column, &selection.partition) {
+            (Some(column), None) if purpose == Purpose::ManyQueries => {
+                let (column, table) = (quote(column), quote(table));
+                let sql = format!("SELECT DISTINCT {column} FROM {table} WHERE {column} <> ''");
+                connection
+                    .prepare(&sql)?
+                    .query_map([], |row| row.get(0))?
+                    .collect::<Result<_, _>>()?
+            }
             (Some(column), None) => {
                 bail!(Usage(format!("{name} is partitioned by {column}; give a value with --in")))
             }
@@ -96,18 +130,32 @@ impl Chosen {
                 bail!(Usage(format!("{name} has no partitions for --in to choose from")))
             }
             (Some(column), Some(typed)) => {
-                Some(partition(&connection, &definition.source, column, typed)?)
+                vec![Some(partition(&connection, table, column, typed)?)]
             }
-            (None, None) => None,
+            (None, None) => vec![None],
         };
         let _progress = Progress::spinner("loading the index");
-        let index = dataset::index(&connection, &name, partition.as_ref().map(ValueRef::from))?;
-        Ok(Self { connection, definition, partition, index })
+        let indexes = values
+            .iter()
+            .map(|value| dataset::index(&connection, &name, value.as_ref().map(ValueRef::from)));
+        let indexes = indexes.collect::<Result<Vec<_>, _>>()?;
+        let Reader { positions, space, partition, .. } = Reader::new(&connection, &definition)?;
+        let mut partitions = Partitions::new(partition);
+        for (value, index) in values.iter().zip(indexes) {
+            partitions.push(value.as_ref().map_or(ValueRef::Null, Into::into), index);
+        }
+        let partition = selection.partition.as_ref().and_then(|_| values[0].clone());
+        Ok(Self { connection, definition, crs: positions.crs, space, partition, partitions })
     }
 
-    pub fn regions(&self, bbox: Option<[f64; 4]>) -> Result<Vec<Region<'_>>> {
-        let _progress = Progress::spinner("computing the diagram");
-        Ok(self.index.regions(bbox, &|| false)?)
+    /// The index, where there is just one.
+    pub fn index(&self) -> &Index {
+        &self.partitions.indexes[0]
+    }
+
+    /// The system of the sites' positions, if a map can show them.
+    pub fn map_crs(&self) -> Option<&Crs> {
+        matches!(self.space.dimensions(), 2 | 3).then_some(&self.crs)
     }
 }
 
@@ -139,27 +187,22 @@ impl Diagram {
     }
 
     /// Opens the sites, and checks the flags against them.
-    pub fn open(&self, destination: Option<&Path>) -> Result<Chosen> {
-        let destination = destination.and_then(|path| path.canonicalize().ok());
-        if destination.is_some() && destination == self.dataset.source.path.canonicalize().ok() {
-            bail!(Usage("-o would overwrite the source".into()));
-        }
+    pub fn open(&self) -> Result<Chosen> {
         let chosen = Chosen::open(&self.dataset, Purpose::FewQueries)?;
-        let space = chosen.index.space();
-        let expected = match (space.dimensions(), self.bbox()) {
+        let expected = match (chosen.space.dimensions(), self.bbox()) {
             (dimensions @ 3.., _) => {
                 bail!("a diagram needs 1 or 2 dimensions, but the sites have {dimensions}")
             }
             (_, None) => return Ok(chosen),
             (1, Some([lo, hi])) if lo < hi => return Ok(chosen),
-            (1, _) => "LO,HI, with LO below HI",
-            // On the sphere, a box whose west is the greater crosses the antimeridian.
-            (_, Some([w, s, e, n])) if s < n && (w < e || w > e && space == Space::Sphere) => {
-                let corners = space.check(&[*w, *s]).and(space.check(&[*e, *n]));
-                corners.map_err(|error| Usage(format!("--bbox: {error}")))?;
-                return Ok(chosen);
+            (1, _) => "LO,HI, with LO below HI".to_owned(),
+            (_, Some(&[west, south, east, north])) => {
+                let mut bbox = [west, south, east, north];
+                chosen.crs.kind().to_index(&mut bbox);
+                let Err(error) = check_bbox(chosen.space, bbox) else { return Ok(chosen) };
+                format!("WEST,SOUTH,EAST,NORTH: {error}")
             }
-            _ => "WEST,SOUTH,EAST,NORTH, with WEST below EAST and SOUTH below NORTH",
+            _ => "WEST,SOUTH,EAST,NORTH".to_owned(),
         };
         bail!(Usage(format!("expected --bbox to be {expected}")))
     }

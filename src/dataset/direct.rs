@@ -13,7 +13,6 @@ use crate::index::Index;
 
 pub use crate::store::catalogue::Definition;
 use crate::store::catalogue::Entry;
-pub use crate::store::geometry::point_of_geometry;
 pub use crate::store::names::{nearest_name, quote};
 pub use crate::store::options::Coordinates;
 pub use crate::store::request::Request;

@@ -101,12 +101,6 @@ fn prepare_if_there<'a>(db: &'a Connection, sql: &str) -> Result<Option<rusqlite
     }
 }
 
-/// The x and y of the point in `blob`, or `None` if it is empty.
-#[cfg(feature = "cli")]
-pub fn point_of_geometry(blob: &[u8]) -> Result<Option<[f64; 2]>> {
-    Ok(parse(blob)?.position)
-}
-
 pub fn parse(mut blob: &[u8]) -> Result<Point> {
     let (dialect, mut point) = (dialect(blob), Point::default());
     process_wkb_type_geom(&mut blob, &mut point, dialect).map_err(|_| {

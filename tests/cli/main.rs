@@ -6,7 +6,9 @@ mod oracle;
 mod real;
 
 mod cells;
+mod coordinates;
 mod delimited;
+mod destinations;
 mod formats;
 mod import;
 mod json;

@@ -40,6 +40,21 @@ fn numbers_read_back_exactly() {
 }
 
 #[test]
+fn json_that_sqlite_made_is_nested_and_other_text_is_not() {
+    let what =
+        "json_object('a', json_array(1, NULL)) j, '{}' t; SELECT json_group_array(id) j FROM line";
+    let results: Vec<serde_json::Value> = serde_json::Deserializer::from_str(&select(what, "json"))
+        .into_iter()
+        .map(Result::unwrap)
+        .collect();
+    assert_eq!(
+        results,
+        [json!([{"j": {"a": [1, null]}, "t": "{}"}]), json!([{"j": ["A", "B", "C"]}])]
+    );
+    assert_eq!(column(&select("json_array(1, 2) j", "csv"), "j"), ["[1,2]"]);
+}
+
+#[test]
 fn csv_holds_no_formula_and_json_holds_the_exact_text() {
     let what = r#"'=SUM(A1,"b")' "=h", '@x' a, '-2+3' b, '+cmd' c, '-7.5' d, '-' e"#;
     assert_eq!(

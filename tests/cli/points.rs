@@ -104,3 +104,45 @@ fn the_points_may_be_the_sites_own_table_or_none() {
     shell.write("none.csv", "x\n");
     assert!(records(&shell.ok("query a.db --points none.csv")).is_empty());
 }
+
+#[test]
+fn each_point_is_answered_from_its_own_partition() {
+    let shell = Shell::with(
+        "peaks.tsv",
+        "id\tchr\tpos\tp\n1\tchr1\t100\t0.9\n2\tchr1\t500\t0.9\n1\tchr2\t210\t0.9\n",
+    );
+    shell.write("snps.tsv", "chr\tpos\nchr2\t200\nchr1\t200\nchrUn\t5\n\t450\nchr2\t\nchr1\t400\n");
+    let command = "query peaks.tsv --x pos --partition chr --points snps.tsv";
+    let out = shell.ends(0, command, &["no answer for 2 rows whose chr has no sites"]);
+    assert_eq!(column(&out, "site_pos"), ["210", "100", "", "", "", "500"]);
+    let out =
+        shell.ends(0, &format!("{command} --in chr1"), &["2 rows whose chr is not that of --in"]);
+    assert_eq!(column(&out, "site_pos"), ["", "100", "", "500", "", "500"]);
+
+    shell.write("snps.tsv", "pos\n200\n");
+    shell.ends(2, command, &["chr", "--in"]);
+    assert_eq!(column(&shell.ok(&format!("{command} --in chr2")), "site_pos"), ["210"]);
+}
+
+#[test]
+fn a_points_partition_matches_as_the_sites_column_compares() {
+    for (declared, stored, typed) in [
+        ("", "8", "8"),
+        ("", "'8'", "8"),
+        ("INTEGER", "8", "08"),
+        ("TEXT COLLATE NOCASE", "'Ab'", "aB"),
+    ] {
+        let shell = Shell::with("points.csv", format!("x,part\n0,{typed}\n"));
+        let sql = format!(
+            "CREATE TABLE s(x, p, part {declared}); INSERT INTO s VALUES (1, 1, 0), (2, 1, {stored})"
+        );
+        shell.database("a.db").execute_batch(&sql).unwrap();
+        shell.ok("create a.db s --partition part");
+        assert_eq!(column(&shell.ok("query a.db --points points.csv"), "site_x"), ["2"], "{sql}");
+        assert_eq!(
+            json(&shell.ok("query a.db --points points.csv --format json"))[0]["site_x"],
+            2,
+            "{sql}"
+        );
+    }
+}

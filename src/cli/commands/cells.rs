@@ -1,50 +1,37 @@
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::PathBuf;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use rusqlite::types::ValueRef;
 
+use crate::Space;
 use crate::cli::output::site_columns::{SiteColumns, value_of};
-use crate::cli::output::{Format, Layout, Output, Printing, Unit, add_site_columns, geojson};
+use crate::cli::output::{
+    Destination, Format, Layout, OutputFlags, Shape, Unit, Writer, add_site_columns,
+};
+use crate::cli::report::Progress;
 use crate::cli::source::{Chosen, Diagram};
-use crate::{Region, Space};
 
-/// Write the most likely Voronoi diagram: GeoJSON, or intervals in one dimension
+/// Write the most likely Voronoi diagram: polygons, or intervals in one dimension
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  lnn cells stations.csv -o cells.geojson
+  lnn cells stations.csv -o cells.gpkg
   lnn cells city.db --bbox 4.88,52.36,4.92,52.38 --format table")]
 pub struct Arguments {
-    /// The file to write [default: standard output]
-    #[arg(short = 'o', long = "output", value_name = "FILE")]
-    file: Option<PathBuf>,
     #[command(flatten)]
-    output: Printing,
+    output: OutputFlags,
     #[command(flatten)]
     diagram: Diagram,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let chosen = arguments.diagram.open(arguments.file.as_deref())?;
-    // Created last, so that a failure spares an older file.
-    let sink = || -> Result<Box<dyn Write>> {
-        let Some(path) = &arguments.file else { return Ok(Box::new(io::stdout().lock())) };
-        Ok(Box::new(
-            File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
-        ))
-    };
-    let bbox = arguments.diagram.bbox();
-    if chosen.index.space().dimensions() == 1 {
-        let in_file = arguments.file.as_ref().map(|_| Format::Csv);
-        let format =
-            arguments.output.format.or(in_file).unwrap_or_else(|| arguments.output.format());
-        return write_intervals(&chosen, bbox, format, sink);
+pub fn run(Arguments { output, diagram }: &Arguments) -> Result<()> {
+    let destination = output.destination(&[&diagram.dataset.source.path])?;
+    let chosen = diagram.open()?;
+    match chosen.space.dimensions() {
+        1 => write_intervals(&chosen, diagram.bbox(), &destination),
+        _ => {
+            write_regions(&chosen, diagram.bbox().map(TryInto::try_into).transpose()?, &destination)
+        }
     }
-    let regions = chosen.regions(bbox.and_then(|bbox| bbox.try_into().ok()))?;
-    write_regions(&chosen, &regions, arguments.output.format.unwrap_or(Format::Json), sink()?)
 }
 
 fn layout(
@@ -62,48 +49,43 @@ fn layout(
 fn write_intervals(
     chosen: &Chosen,
     window: Option<&[f64]>,
-    format: Format,
-    sink: impl FnOnce() -> Result<Box<dyn Write>>,
+    destination: &Destination,
 ) -> Result<()> {
     let (from, to) =
         window.map_or((f64::NEG_INFINITY, f64::INFINITY), |window| (window[0], window[1]));
     let (layout, sites) =
-        layout(chosen, &["id", "lo", "hi"].map(|name| (name, Unit::Exact)), format)?;
-    let mut intervals = chosen.index.intervals(&|| false)?;
-    let mut output = Output::new(&layout, sink()?);
+        layout(chosen, &["id", "lo", "hi"].map(|name| (name, Unit::Exact)), destination.format())?;
+    let mut intervals = chosen.index().intervals(&|| false)?;
+    let mut output = Writer::new(destination, &layout, None)?;
     while let Some(cell) = intervals.next_interval(&|| false)?.filter(|cell| cell.lo < to) {
         if cell.hi > from {
-            output.row_with(|out| {
+            output.row_with(Shape::None, |out| {
                 layout.field(out, 0, value_of(cell.id));
                 layout.field(out, 1, ValueRef::Real(cell.lo.max(from)));
                 layout.field(out, 2, ValueRef::Real(cell.hi.min(to)));
-                sites.append(out, &layout, cell.id);
+                sites.append(out, &layout, 0, cell.id);
             })?;
         }
     }
-    Ok(output.finish()?)
+    output.finish()
 }
 
-/// JSON is GeoJSON. The other formats list the areas without their outlines.
-fn write_regions(
-    chosen: &Chosen,
-    regions: &[Region],
-    format: Format,
-    sink: impl Write,
-) -> Result<()> {
-    let unit =
-        if chosen.index.space() == Space::Sphere { Unit::SquareMetres } else { Unit::Rounded };
+/// JSON is GeoJSON. A table or CSV lists the areas without their outlines.
+fn write_regions(chosen: &Chosen, bbox: Option<[f64; 4]>, destination: &Destination) -> Result<()> {
+    let progress = Progress::spinner("computing the diagram");
+    let regions = chosen.crs.kind().regions(chosen.index(), bbox, &|| false)?;
+    drop(progress);
+    let format =
+        destination.asked.filter(|&format| format != Format::Json).unwrap_or(Format::Geojson);
+    let unit = if chosen.space == Space::Sphere { Unit::SquareMetres } else { Unit::Rounded };
     let (layout, sites) = layout(chosen, &[("id", Unit::Exact), ("area", unit)], format)?;
-    let properties = |out: &mut Vec<u8>, region: &Region| {
-        layout.field(out, 0, value_of(region.id));
-        layout.field(out, 1, ValueRef::Real(region.area));
-        sites.append(out, &layout, region.id);
-    };
-    if format != Format::Json {
-        let mut output = Output::new(&layout, sink);
-        regions.iter().try_for_each(|region| output.row_with(|out| properties(out, region)))?;
-        return Ok(output.finish()?);
+    let mut output = Writer::new(destination, &layout, Some(&chosen.crs))?;
+    for region in regions {
+        output.row_with(Shape::Other(&region.geometry.into()), |out| {
+            layout.field(out, 0, value_of(region.id));
+            layout.field(out, 1, ValueRef::Real(region.area));
+            sites.append(out, &layout, 0, region.id);
+        })?;
     }
-    let features = regions.iter().map(|region| (region, &region.geometry));
-    geojson::write(sink, features, properties)
+    output.finish()
 }

@@ -1,5 +1,5 @@
 use crate::cli::database;
-use crate::cli::output::{Layout, Output, Printing, Unit};
+use crate::cli::output::{Layout, OutputFlags, Unit, Writer};
 use crate::cli::report::{Progress, count};
 
 /// Compare each dataset's table, triggers and cache; fail if they differ
@@ -8,14 +8,17 @@ pub struct Arguments {
     /// The database
     db: std::path::PathBuf,
     #[command(flatten)]
-    output: Printing,
+    output: OutputFlags,
 }
 
 pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
+    let destination = output.destination(&[db])?;
     let connection = database::open_to_read(db)?;
-    let layout =
-        Layout::new(output.format(), ["name", "result"].map(|name| (name.to_owned(), Unit::Exact)));
-    let mut output = Output::new(&layout, std::io::stdout().lock());
+    let layout = Layout::new(
+        destination.format(),
+        ["name", "result"].map(|name| (name.to_owned(), Unit::Exact)),
+    );
+    let mut output = Writer::new(&destination, &layout, None)?;
     let mut failures = 0;
     for name in database::datasets(&connection, db)? {
         let _progress = Progress::spinner("checking");
@@ -26,5 +29,5 @@ pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
     }
     let written = output.finish();
     anyhow::ensure!(failures == 0, "{} failed the check", count(failures, "dataset"));
-    Ok(written?)
+    written
 }

@@ -4,7 +4,7 @@ use indicatif::HumanBytes;
 use rusqlite::types::ValueRef;
 
 use crate::cli::database;
-use crate::cli::output::{self, Format, Printing};
+use crate::cli::output::{self, Format, OutputFlags};
 use crate::cli::report::{self, printable};
 
 /// Describe each dataset and its cache
@@ -13,14 +13,17 @@ pub struct Arguments {
     /// The database
     db: std::path::PathBuf,
     #[command(flatten)]
-    output: Printing,
+    output: OutputFlags,
 }
 
 pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
+    let destination = output.destination(&[db])?;
     let connection = database::open_to_read(db)?;
     let mut statement = connection.prepare("SELECT * FROM lnn_info")?;
-    if output.format() != Format::Table {
-        return output::print(&mut statement, output.format());
+    if destination.format() != Format::Table {
+        let file =
+            output::statement::write(&connection, &mut statement, &destination, &|| Ok(None))?;
+        return file.map_or(Ok(()), |file| file.keep());
     }
     // The columns are too many for a terminal, so each gets a line.
     let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
@@ -42,5 +45,9 @@ pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
     if blocks.is_empty() {
         report::note(format_args!("{} has no datasets", db.display()));
     }
-    Ok(io::stdout().write_all(blocks.join("\n").as_bytes())?)
+    let text = blocks.join("\n");
+    match destination.target {
+        Some(target) => target.write(text.as_bytes()),
+        None => Ok(io::stdout().write_all(text.as_bytes())?),
+    }
 }

@@ -1,9 +1,10 @@
-use std::{fs, path::PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 
 use crate::Space;
+use crate::cli::output::Target;
 use crate::cli::output::plot::{self, Scene};
 use crate::cli::{flags::distance, report::Usage, source::Diagram};
 
@@ -29,14 +30,15 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = &arguments.file;
-    let is = |format| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(format));
+    let target = Target::new(path, &[&arguments.diagram.dataset.source.path])?;
+    let is = |format| target.extension() == format;
     if !is("png") && !is("svg") {
         bail!(Usage(format!("expected -o to end in .png or .svg, found {}", path.display())));
     }
-    let chosen = arguments.diagram.open(Some(path))?;
-    anyhow::ensure!(!chosen.index.is_empty(), "there are no sites to plot");
+    let chosen = arguments.diagram.open()?;
+    anyhow::ensure!(!chosen.index().is_empty(), "there are no sites to plot");
 
-    let subject = match (arguments.coverage, chosen.index.space()) {
+    let subject = match (arguments.coverage, chosen.space) {
         (Some(metres @ 1000.0..), Space::Sphere) => {
             format!("chance of a site within {} km", metres / 1000.0)
         }
@@ -52,5 +54,5 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let svg =
         plot::svg(&Scene::new(&chosen, arguments.diagram.bbox(), arguments.coverage, title)?)?;
     let picture = if is("png") { plot::png(&svg)? } else { svg.into_bytes() };
-    fs::write(path, picture).with_context(|| format!("cannot write {}", path.display()))
+    target.write(&picture)
 }

@@ -5,7 +5,7 @@ mod archive;
 mod bytes;
 pub mod degrees;
 mod delimited;
-mod geometry;
+pub mod geometry;
 mod header;
 mod json;
 mod limit;

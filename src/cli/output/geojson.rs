@@ -1,24 +1,37 @@
-//! GeoJSON, a feature a line.
+//! GeoJSON, a feature a line. Coordinates stay in their own system. RFC 7946 allows only WGS 84, so
+//! any other is named in the `crs` member of the 2008 specification, which GDAL reads.
 
-use std::io::{BufWriter, Write};
+use serde_json::json;
 
-/// Writes each item with its geometry, and the JSON fields that `properties` appends.
-pub fn write<'a, T>(
-    sink: impl Write,
-    features: impl Iterator<Item = (T, &'a geo::MultiPolygon)>,
-    properties: impl Fn(&mut Vec<u8>, T),
-) -> anyhow::Result<()> {
-    let mut sink = BufWriter::new(sink);
-    sink.write_all(br#"{"type":"FeatureCollection","features":["#)?;
-    for (position, (item, geometry)) in features.enumerate() {
-        let mut feature = Vec::from(if position == 0 { "\n" } else { ",\n" });
-        feature.extend(br#"{"type":"Feature","properties":{"#);
-        properties(&mut feature, item);
-        feature.extend(br#"},"geometry":"#);
-        serde_json::to_writer(&mut feature, &geojson::Geometry::from(geometry))?;
-        feature.push(b'}');
-        sink.write_all(&feature)?;
+use super::shape::Shape;
+use crate::crs::Crs;
+
+pub const END: &[u8] = b"\n]}\n";
+
+pub fn start(out: &mut Vec<u8>, crs: Option<&Crs>) {
+    out.extend(br#"{"type":"FeatureCollection","#);
+    if let Some(crs) = crs.filter(|crs| **crs != Crs::WGS84) {
+        let urn =
+            crs.code().map(|(authority, code)| format!("urn:ogc:def:crs:{authority}::{code}"));
+        let name = urn.as_deref().or(crs.wkt()).or(crs.definition());
+        out.extend(
+            format!(r#""crs":{},"#, json!({"type": "name", "properties": {"name": name}})).bytes(),
+        );
     }
-    sink.write_all(b"\n]}\n")?;
-    Ok(sink.flush()?)
+    out.extend(br#""features":["#);
+}
+
+/// All that comes before a feature's properties. Without an id of its own, GDAL would take the
+/// property `id` for one, and change its values where they repeat.
+pub fn start_feature(out: &mut Vec<u8>, number: u64) {
+    out.extend(br#"{"type":"Feature","id":"#);
+    out.extend(itoa::Buffer::new().format(number).bytes());
+    out.extend(br#","properties":{"#);
+}
+
+pub fn end_feature(out: &mut Vec<u8>, shape: Shape) {
+    out.extend(br#"},"geometry":"#);
+    let geometry = shape.geometry().map(|geometry| geojson::Geometry::from(&*geometry));
+    serde_json::to_writer(&mut *out, &geometry).expect("a vector takes every write");
+    out.push(b'}');
 }

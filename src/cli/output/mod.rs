@@ -1,8 +1,22 @@
 //! What the commands write: rows, GIS files and plots.
+//!
+//! A command gets a [`Destination`] from its flags before it does any work, describes its columns in
+//! a [`Layout`], and gives each row's values and [`Shape`] to a [`Writer`], whatever the format.
 
-pub mod geojson;
+mod destination;
+mod file;
+mod geojson;
+mod geopackage;
+mod layout;
 pub mod plot;
-mod rows;
+mod shape;
 pub mod site_columns;
+pub mod statement;
+mod table;
+mod writer;
 
-pub use self::rows::{Format, Layout, Output, Printing, Unit, add_site_columns, print, text};
+pub use self::destination::{Destination, OutputFlags};
+pub use self::file::Target;
+pub use self::layout::{Format, Layout, Unit, add_site_columns, text};
+pub use self::shape::Shape;
+pub use self::writer::Writer;

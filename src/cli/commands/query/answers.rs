@@ -1,11 +1,9 @@
-use std::io::{self, Write};
-
 use anyhow::Result;
 use rusqlite::types::ValueRef;
 
 use crate::Neighbour;
 use crate::cli::output::site_columns::{SiteColumns, value_of};
-use crate::cli::output::{Format, Layout, Output, Unit, add_site_columns};
+use crate::cli::output::{Format, Layout, Shape, Unit, Writer, add_site_columns};
 use crate::cli::source::Chosen;
 
 /// Writes each answer as a row: the point's columns, the result's, then the site's own.
@@ -24,7 +22,7 @@ impl<'a> Answers<'a> {
             ("rank", Unit::Exact),
             ("id", Unit::Exact),
             ("likeliness", Unit::Rounded),
-            ("distance", Unit::of_distance(chosen.index.space())),
+            ("distance", Unit::of_distance(chosen.space)),
         ];
         add_site_columns(&mut columns, &results, &sites.names);
         Ok((Self { chosen, sites, first }, Layout::new(format, columns)))
@@ -39,31 +37,36 @@ impl<'a> Answers<'a> {
         self.sites.fetch(self.chosen, layout, found.map(|neighbour| neighbour.id))
     }
 
-    /// Writes one point's rows after its encoded fields. With no answer it still gets a row.
+    /// Writes the row of the answer with this rank, after the point's encoded fields.
     #[inline]
     pub fn write(
         &self,
-        output: &mut Output<impl Write>,
+        output: &mut Writer,
         layout: &Layout,
-        point: &[u8],
-        found: &[Neighbour],
-    ) -> io::Result<()> {
-        if found.is_empty() {
-            return output.row_with(|out| {
-                out.extend_from_slice(point);
-                layout.nulls(out, self.first..layout.width());
-            });
-        }
-        for (neighbour, rank) in found.iter().zip(1..) {
-            output.row_with(|out| {
-                out.extend_from_slice(point);
-                layout.field(out, self.first, ValueRef::Integer(rank));
-                layout.field(out, self.first + 1, value_of(neighbour.id));
-                layout.field(out, self.first + 2, ValueRef::Real(neighbour.likeliness));
-                layout.field(out, self.first + 3, ValueRef::Real(neighbour.distance));
-                self.sites.append(out, layout, neighbour.id);
-            })?;
-        }
-        Ok(())
+        (point, shape): (&[u8], Shape),
+        partition: usize,
+        (neighbour, rank): (&Neighbour, i64),
+    ) -> Result<()> {
+        output.row_with(shape, |out| {
+            out.extend_from_slice(point);
+            layout.field(out, self.first, ValueRef::Integer(rank));
+            layout.field(out, self.first + 1, value_of(neighbour.id));
+            layout.field(out, self.first + 2, ValueRef::Real(neighbour.likeliness));
+            layout.field(out, self.first + 3, ValueRef::Real(neighbour.distance));
+            self.sites.append(out, layout, partition, neighbour.id);
+        })
+    }
+
+    /// Writes the row of a point with no answer.
+    pub fn write_none(
+        &self,
+        output: &mut Writer,
+        layout: &Layout,
+        (point, shape): (&[u8], Shape),
+    ) -> Result<()> {
+        output.row_with(shape, |out| {
+            out.extend_from_slice(point);
+            layout.nulls(out, self.first..layout.width());
+        })
     }
 }

@@ -1,34 +1,56 @@
 //! `lnn query --points`: a file of any length flows in chunks through three stages that run at
 //! once. One thread reads, one searches on every core, and the caller's thread writes.
 
-use std::io::{self, IsTerminal};
-use std::ops::Range;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::answers::Answers;
+use super::extent::Extent;
+use super::search::{Found, Part, Search};
+use crate::Query;
 use crate::cli::import::{Chunk, Points};
-use crate::cli::output::{Format, Layout, Output};
-use crate::cli::report::{self, Progress, count};
+use crate::cli::output::{Destination, Layout, Shape, Writer};
+use crate::cli::report::{self, Progress, Usage, count};
 use crate::cli::source::Chosen;
-use crate::{Batch, Index, Query};
+use crate::crs::{Crs, Reprojection};
+use crate::store::value;
 
-/// The most answers in one batch, which bounds memory whatever `k` is.
-const BATCH_ANSWERS: usize = 1 << 17;
+/// How many points show whether their coordinates are swapped.
+const SAMPLE: usize = 100;
 
-/// The answers for some of a chunk's points.
-type Part<'a> = (Arc<Chunk>, Range<usize>, Batch<'a>);
-
-pub fn run(mut points: Points, chosen: &Chosen, query: &Query, format: Format) -> Result<()> {
-    let (mut answers, layout) = Answers::new(chosen, points.input.columns.clone(), format)?;
+pub fn run(
+    mut points: Points,
+    chosen: &Chosen,
+    query: &Query,
+    destination: &Destination,
+) -> Result<()> {
+    let (name, partition) =
+        (points.input.name.clone(), chosen.definition.options.partition.as_deref());
+    let column = partition.and_then(|name| points.input.column(name));
+    if let (Some(partition), None, None) = (partition, column, &chosen.partition) {
+        bail!(Usage(format!(
+            "{} is partitioned by {partition}, but {name} has no such column; give a value with --in",
+            chosen.definition.name
+        )));
+    }
+    let search = Search {
+        chosen: &chosen.partitions,
+        column,
+        has_default: chosen.partition.is_some(),
+        query,
+    };
+    let (answers, layout) =
+        Answers::new(chosen, points.input.columns.clone(), destination.format())?;
+    let (crs, axes) = (points.crs.clone(), points.coordinates.first_chunk().copied());
+    let axes = axes.filter(|_| chosen.map_crs().is_some());
+    let output = Writer::new(destination, &layout, axes.map(|_| &crs))?;
+    let mut rows = Rows { output, layout: &layout, answers, axes, skipped: 0, unmatched: 0 };
     // A bar would tear the rows on a terminal that shows both.
-    let progress = (!io::stdout().is_terminal())
+    let progress = (!destination.is_terminal())
         .then(|| Progress::of_bytes(points.input.progress(), "answering"));
 
-    let (name, index) = (points.input.name.clone(), &chosen.index);
     let (to_search, chunks) = sync_channel(2);
     // Not scoped: after a failure, it may be waiting for input that will never come.
     let reading = thread::spawn(move || {
@@ -39,78 +61,133 @@ pub fn run(mut points: Points, chosen: &Chosen, query: &Query, format: Format) -
         }
         points.input
     });
-    let skipped = thread::scope(|scope| {
+    thread::scope(|scope| {
         let (to_write, parts) = sync_channel(2);
-        scope.spawn(move || search(index, query, &chunks, &to_write));
-        write(parts, &mut answers, &layout)
+        scope.spawn(move || search.run(&chunks, &to_write));
+        rows.write_all(parts, |chunk| {
+            if axes.is_some_and(|axes| seem_swapped(chunk, axes, &crs, chosen)) {
+                let first = if crs.is_geographic() { "longitude" } else { "x" };
+                report::note(format_args!(
+                    "warning: the points of {name} are far from the sites, but swapped they are among them; {first} comes first"
+                ));
+            }
+        })
     })?;
     let input = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    rows.output.finish()?;
     drop(progress);
     input.report();
-    if skipped > 0 {
-        report::note(format_args!("{name}: skipped {} with no position", count(skipped, "row")));
+    if rows.skipped > 0 {
+        report::note(format_args!(
+            "{name}: skipped {} with no position",
+            count(rows.skipped, "row")
+        ));
+    }
+    if let (Some(partition), 1..) = (partition, rows.unmatched) {
+        let which = if chosen.partition.is_some() { "is not that of --in" } else { "has no sites" };
+        report::note(format_args!(
+            "{name}: no answer for {} whose {partition} {which}",
+            count(rows.unmatched, "row")
+        ));
     }
     Ok(())
 }
 
-/// Answers each chunk, until there are no more or nobody is left to write them.
-fn search<'a>(
-    index: &'a Index,
-    query: &Query<'a>,
-    chunks: &Receiver<Result<Chunk>>,
-    parts: &SyncSender<Result<Part<'a>>>,
-) {
-    let dimensions = index.space().dimensions();
-    let step = (BATCH_ANSWERS / query.k.min(index.len()).max(1)).max(1);
-    for chunk in chunks {
-        let chunk = match chunk {
-            Ok(chunk) => Arc::new(chunk),
-            Err(error) => return drop(parts.send(Err(error))),
-        };
-        for start in (0..chunk.owners.len().max(1)).step_by(step) {
-            let end = chunk.owners.len().min(start + step);
-            let batch =
-                index.search_batch(&chunk.points[start * dimensions..end * dimensions], query);
-            let part = batch.map(|batch| (Arc::clone(&chunk), start..end, batch));
-            if parts.send(part.map_err(Into::into)).is_err() {
-                return;
-            }
-        }
-    }
+/// A row's first two coordinates, as the file has them.
+fn position(chunk: &Chunk, axes: [usize; 2], row: usize) -> Option<[f64; 2]> {
+    let [x, y] = axes.map(|column| value::number(chunk.value(row, column)));
+    Some([x?, y?])
 }
 
-/// Writes every row, and returns how many had no point.
-fn write(parts: Receiver<Result<Part>>, answers: &mut Answers, layout: &Layout) -> Result<usize> {
-    let mut output = Output::new(layout, io::stdout().lock());
-    let (mut fields, mut skipped) = (Vec::new(), 0);
-    for part in parts {
-        let (chunk, points, batch) = part?;
-        answers.fetch(layout, (0..points.len()).flat_map(|point| batch.rows(point)))?;
+/// Whether most of a chunk's points would be among the sites only with their coordinates swapped.
+fn seem_swapped(chunk: &Chunk, axes: [usize; 2], crs: &Crs, chosen: &Chosen) -> bool {
+    let extent = Extent::of(&chosen.partitions.indexes);
+    let (Some(extent), Ok(reprojection)) = (extent, Reprojection::new(crs, &chosen.crs)) else {
+        return false;
+    };
+    let in_index = |point| {
+        let moved = reprojection.as_ref().map_or(Some(point), |to| to.apply(point).ok());
+        moved.map(|moved| chosen.crs.kind().index_point(moved))
+    };
+    let is_swapped = |&row: &usize| {
+        let [x, y] = position(chunk, axes, row)?;
+        Some(extent.prefers(in_index([y, x])?, in_index([x, y])?))
+    };
+    let sample = chunk.owners.iter().step_by(chunk.owners.len().div_ceil(SAMPLE));
+    2 * sample.clone().filter(|row| is_swapped(row) == Some(true)).count() > sample.len()
+}
+
+/// The last stage.
+struct Rows<'a> {
+    output: Writer<'a>,
+    layout: &'a Layout,
+    answers: Answers<'a>,
+    /// The columns of a position on a map.
+    axes: Option<[usize; 2]>,
+    /// How many rows had no point, and how many points no partition.
+    skipped: usize,
+    unmatched: usize,
+}
+
+impl Rows<'_> {
+    /// Writes every row. `inspect` sees the first chunk that has a point.
+    fn write_all(
+        &mut self,
+        parts: Receiver<Result<Part>>,
+        inspect: impl FnOnce(&Chunk),
+    ) -> Result<()> {
+        let mut inspect = Some(inspect);
+        for part in parts {
+            let part = part?;
+            if let Some(inspect) = inspect.take_if(|_| !part.points.is_empty()) {
+                inspect(&part.chunk);
+            }
+            self.write(&part)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, part @ Part { chunk, points, .. }: &Part) -> Result<()> {
+        let (layout, format) = (self.layout, self.layout.format());
+        self.answers.fetch(
+            layout,
+            points.clone().filter_map(|point| part.found(point)).flat_map(|found| found.rows),
+        )?;
         let first = points.start.checked_sub(1).map_or(0, |before| chunk.owners[before] + 1);
         let end = if points.end == chunk.owners.len() {
             chunk.len()
         } else {
             chunk.owners[points.end - 1] + 1
         };
-        let mut point = points.start;
+        let (mut fields, mut point) = (Vec::new(), points.start);
+        let axes = self.axes.filter(|_| format.has_geometry());
         for row in first..end {
             fields.clear();
-            let has_point = chunk.owners.get(point) == Some(&row);
             for column in 0..chunk.width() {
-                match chunk.numeral(row, column).filter(|_| layout.format() != Format::Json) {
+                match chunk.numeral(row, column).filter(|_| !format.is_typed()) {
                     Some(numeral) => layout.numeral(&mut fields, column, numeral),
                     None => layout.field(&mut fields, column, chunk.value(row, column)),
                 }
             }
-            if has_point {
-                answers.write(&mut output, layout, &fields, batch.rows(point - points.start))?;
-                point += 1;
-            } else {
-                answers.write(&mut output, layout, &fields, &[])?;
-                skipped += 1;
+            if chunk.owners.get(point) != Some(&row) {
+                self.skipped += 1;
+                self.answers.write_none(&mut self.output, layout, (&fields, Shape::None))?;
+                continue;
             }
+            let own = (&fields[..], axes.and_then(|axes| position(chunk, axes, row)).into());
+            match part.found(point) {
+                Some(Found { partition, rows: rows @ [_, ..] }) => {
+                    for answer in rows.iter().zip(1..) {
+                        self.answers.write(&mut self.output, layout, own, partition, answer)?;
+                    }
+                }
+                none => {
+                    self.unmatched += usize::from(none.is_none());
+                    self.answers.write_none(&mut self.output, layout, own)?;
+                }
+            }
+            point += 1;
         }
+        Ok(())
     }
-    output.finish()?;
-    Ok(skipped)
 }

@@ -10,6 +10,8 @@ use super::canvas::{Axis, BOTTOM, Canvas, Outline, Panel, TOP};
 use super::colours::{self, Owners};
 use super::scene::{Scene, Site};
 use super::{coverage, marks};
+use crate::cli::report::Progress;
+use crate::crs::Crs;
 use crate::{Region, Space};
 
 const LARGEST: [f64; 2] = [900.0, 820.0];
@@ -20,11 +22,9 @@ const LEGEND_WIDTH: f64 = 130.0;
 const LEAST_WIDTH: f64 = 860.0;
 
 pub fn draw(scene: &Scene) -> Result<String> {
-    let index = &scene.chosen.index;
-    let bbox = match scene.bbox {
-        Some(bbox) => bbox.try_into()?,
-        None => index.default_bbox()?.context("there are no sites to plot")?,
-    };
+    let (index, crs) = (scene.chosen.index(), &scene.chosen.crs);
+    let bbox = scene.bbox.map(TryInto::try_into).transpose()?;
+    let bbox = crs.kind().index_bbox(index, bbox)?.context("there are no sites to plot")?;
     let view = View::new(bbox, index.space() == Space::Sphere);
     let panel = view.panel;
     let in_view = |site: &&Site| {
@@ -47,18 +47,23 @@ pub fn draw(scene: &Scene) -> Result<String> {
             (coverage::heat_map(index, radius, panel, |point| view.wrapped(point))?, None)
         }
         None => {
+            let _progress = Progress::spinner("computing the diagram");
             let (content, owners) =
-                regions(&scene.chosen.regions(Some(bbox))?, &view, marks.spacing());
+                regions(&index.regions(Some(bbox), &|| false)?, &view, marks.spacing());
             (content, Some(owners))
         }
     };
     content.append(marks.draw(owners.as_ref()));
     canvas.add(marks.legend(legend));
 
-    let axes = match scene.chosen.definition.options.coordinates.columns() {
-        _ if view.is_sphere => [Axis::Longitude, Axis::Latitude],
-        [x, y] => [Axis::Named(x), Axis::Named(y)],
-        _ => [Axis::Named("x"), Axis::Named("y")],
+    let [x, y] = match scene.chosen.definition.options.coordinates.columns() {
+        [x, y] => [x.as_str(), y],
+        _ => ["x", "y"],
+    };
+    let x = if *crs == Crs::NONE { x.to_owned() } else { format!("{x} ({})", crs.name()) };
+    let axes = match view.is_sphere {
+        true => [Axis::Longitude, Axis::Latitude],
+        false => [Axis::Named(&x), Axis::Named(y)],
     };
     canvas.add_panel(panel, content, axes);
     Ok(canvas.finish())

@@ -2,11 +2,9 @@
 
 use anyhow::Result;
 
-use crate::OwnedId;
-use crate::cli::output::{rows::text, site_columns};
+use crate::cli::output::{layout::text, site_columns};
 use crate::cli::{input::same, report::count, source::Chosen};
-use crate::dataset::{self, Coordinates, quote};
-use crate::store::value;
+use crate::index::OwnedId;
 
 pub struct Scene<'a> {
     pub chosen: &'a Chosen,
@@ -19,7 +17,7 @@ pub struct Scene<'a> {
 
 pub struct Site {
     pub id: OwnedId,
-    /// In one dimension the second coordinate is 0.
+    /// As the index has it. In one dimension the second coordinate is 0.
     pub position: [f64; 2],
     pub p: f64,
     pub label: String,
@@ -49,33 +47,13 @@ impl<'a> Scene<'a> {
 
 /// The sites, each labelled by the column `name` if there is one, else by its id.
 fn read_sites(chosen: &Chosen) -> Result<Vec<Site>> {
-    let coordinates = &chosen.definition.options.coordinates;
     let own = site_columns::SiteColumns::new(chosen)?.names;
     let label = own.iter().find(|name| same(name, "name")).unwrap_or(&chosen.definition.options.id);
-    let columns: Vec<String> =
-        [label].into_iter().chain(coordinates.columns()).map(|name| quote(name)).collect();
     let mut sites = Vec::new();
-    site_columns::select(chosen, &columns, None, |id, row| {
-        let number = |column| {
-            if column < columns.len() {
-                value::number(row.get_ref_unwrap(column))
-            } else {
-                Some(0.0)
-            }
-        };
-        let position = match coordinates {
-            Coordinates::Geometry { .. } => dataset::point_of_geometry(row.get_ref(1)?.as_blob()?)?,
-            _ => number(1).zip(number(2)).map(Into::into),
-        };
-        if let Some((position, p)) = position.zip(chosen.index.probability(id)) {
-            sites.push(Site {
-                id: id.into(),
-                position,
-                p,
-                label: text(row.get_ref(0)?).into_owned(),
-            });
-        }
-        Ok(())
+    site_columns::positions(chosen, label, None, |id, position, label| {
+        let (position, label) = (chosen.crs.kind().index_point(position), text(label).into_owned());
+        let p = chosen.index().probability(id);
+        sites.extend(p.map(|p| Site { id: id.into(), position, p, label }));
     })?;
     Ok(sites)
 }

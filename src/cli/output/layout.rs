@@ -1,43 +1,43 @@
-//! Results as an aligned table, CSV or JSON. Fields are encoded one by one into bytes, so that a
-//! piece of a row, such as a site's own columns, can be encoded once and copied many times.
+//! A result's columns, and its fields. They are encoded one by one into bytes, so that a piece of a
+//! row, such as a site's own columns, can be encoded once and copied many times.
 
 use std::borrow::Cow;
-use std::io::{self, IsTerminal, Write};
 use std::ops::Range;
 
-use clap::{Args, ValueEnum};
-use comfy_table::{CellAlignment, LineStyle, Table, TableStyle};
-use rusqlite::{Statement, types::ValueRef};
+use clap::ValueEnum;
+use rusqlite::types::ValueRef;
 
+use super::{geopackage, table};
 use crate::Space;
 use crate::cli::report::printable;
-use crate::dataset::parse_number;
-
-const BUFFER_BYTES: usize = 1 << 18;
-/// In a table's buffer, starts a field that is text, and so aligned to the left.
-const TEXT_MARK: char = '\u{2}';
+use crate::store::value::parse_number;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Table,
     Csv,
     Json,
+    Geojson,
+    Gpkg,
 }
 
-#[derive(Args)]
-pub struct Printing {
-    /// How to print [default: a table on a terminal, CSV otherwise]
-    #[arg(long)]
-    pub format: Option<Format>,
-}
+impl Format {
+    pub fn has_geometry(self) -> bool {
+        matches!(self, Self::Geojson | Self::Gpkg)
+    }
 
-impl Printing {
-    pub fn format(&self) -> Format {
-        self.format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::Csv })
+    /// Whether it tells numbers from text.
+    #[inline]
+    pub fn is_typed(self) -> bool {
+        !matches!(self, Self::Table | Self::Csv)
+    }
+
+    fn is_json(self) -> bool {
+        matches!(self, Self::Json | Self::Geojson)
     }
 }
 
-/// How a table shows a column's reals. CSV and JSON always give them in full.
+/// How a table shows a column's reals. The other formats always give them in full.
 #[derive(Clone, Copy)]
 pub enum Unit {
     Exact,
@@ -81,10 +81,11 @@ impl Layout {
         let column = |(position, (name, unit)): (usize, (String, Unit))| {
             let mut lead = match format {
                 _ if position == 0 => Vec::new(),
+                Format::Gpkg => Vec::new(),
                 Format::Table => vec![b'\t'],
-                Format::Csv | Format::Json => vec![b','],
+                Format::Csv | Format::Json | Format::Geojson => vec![b','],
             };
-            if format == Format::Json {
+            if format.is_json() {
                 json_string(&mut lead, &name);
                 lead.push(b':');
             }
@@ -102,6 +103,10 @@ impl Layout {
         self.columns.len()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
     pub fn nulls(&self, out: &mut Vec<u8>, columns: Range<usize>) {
         columns.for_each(|column| self.field(out, column, ValueRef::Null));
     }
@@ -112,20 +117,21 @@ impl Layout {
     pub fn field(&self, out: &mut Vec<u8>, column: usize, value: ValueRef) {
         let column = self.begin(out, column);
         match (self.format, value) {
+            (Format::Gpkg, _) => geopackage::encode(out, value),
             (_, ValueRef::Integer(integer)) => {
                 out.extend(itoa::Buffer::new().format(integer).as_bytes())
             }
             (Format::Table, ValueRef::Real(real)) => out.extend(column.unit.show(real).as_bytes()),
             (Format::Table, ValueRef::Null) => {}
-            (Format::Table, _) => {
-                out.extend(format!("{TEXT_MARK}{}", printable(&text(value))).bytes())
-            }
+            (Format::Table, _) => out.extend(table::text_field(&printable(&text(value))).bytes()),
             // JSON has no word for infinity. This is how SQLite writes it.
-            (Format::Json, ValueRef::Real(f64::INFINITY)) => out.extend(b"9e999"),
-            (Format::Json, ValueRef::Real(f64::NEG_INFINITY)) => out.extend(b"-9e999"),
+            (Format::Json | Format::Geojson, ValueRef::Real(f64::INFINITY)) => out.extend(b"9e999"),
+            (Format::Json | Format::Geojson, ValueRef::Real(f64::NEG_INFINITY)) => {
+                out.extend(b"-9e999")
+            }
             (_, ValueRef::Real(real)) => out.extend(zmij::Buffer::new().format(real).as_bytes()),
-            (Format::Json, ValueRef::Null) => out.extend(b"null"),
-            (Format::Json, _) => json_string(out, &text(value)),
+            (Format::Json | Format::Geojson, ValueRef::Null) => out.extend(b"null"),
+            (Format::Json | Format::Geojson, _) => json_string(out, &text(value)),
             (Format::Csv, ValueRef::Text(text)) => self.csv_text(out, text),
             (Format::Csv, _) => out.extend(text(value).as_bytes()),
         }
@@ -134,9 +140,20 @@ impl Layout {
     /// Appends a number that is already written out, in a format that takes any spelling.
     #[inline]
     pub fn numeral(&self, out: &mut Vec<u8>, column: usize, numeral: &str) {
-        debug_assert!(self.format != Format::Json);
+        debug_assert!(!self.format.is_typed());
         self.begin(out, column);
         out.extend(numeral.as_bytes());
+    }
+
+    /// Appends text that is known to be JSON, which JSON takes as it is.
+    pub fn json(&self, out: &mut Vec<u8>, column: usize, json: &[u8]) {
+        match str::from_utf8(json) {
+            Ok(_) if self.format.is_json() => {
+                self.begin(out, column);
+                out.extend(json);
+            }
+            _ => self.field(out, column, ValueRef::Text(json)),
+        }
     }
 
     #[inline]
@@ -201,112 +218,4 @@ impl Unit {
             Self::Exact => text(ValueRef::Real(real)).into_owned(),
         }
     }
-}
-
-/// Writes the rows of one result.
-pub struct Output<'a, W: Write> {
-    layout: &'a Layout,
-    sink: W,
-    buffer: Vec<u8>,
-    rows: u64,
-}
-
-impl<'a, W: Write> Output<'a, W> {
-    pub fn new(layout: &'a Layout, sink: W) -> Self {
-        let mut buffer = Vec::new();
-        match layout.format {
-            Format::Table => {}
-            Format::Json => buffer.push(b'['),
-            Format::Csv => {
-                for (position, column) in layout.columns.iter().enumerate() {
-                    layout.field(&mut buffer, position, column.name.as_str().into());
-                }
-                buffer.push(b'\n');
-            }
-        }
-        Self { layout, sink, buffer, rows: 0 }
-    }
-
-    /// Writes a row whose fields `encode` appends.
-    #[inline]
-    pub fn row_with(&mut self, encode: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
-        if self.buffer.len() >= BUFFER_BYTES {
-            self.flush()?;
-        }
-        let is_json = self.layout.format == Format::Json;
-        if is_json {
-            self.buffer.extend(if self.rows == 0 { &b"\n{"[..] } else { b",\n{" });
-        }
-        let start = self.buffer.len();
-        encode(&mut self.buffer);
-        if self.buffer.len() == start && self.layout.format == Format::Csv {
-            // CSV readers skip an empty line.
-            self.buffer.extend(b"\"\"");
-        }
-        self.buffer.push(if is_json { b'}' } else { b'\n' });
-        self.rows += 1;
-        Ok(())
-    }
-
-    pub fn row<'v>(&mut self, values: impl IntoIterator<Item = ValueRef<'v>>) -> io::Result<()> {
-        let layout = self.layout;
-        self.row_with(|out| {
-            values
-                .into_iter()
-                .enumerate()
-                .for_each(|(column, value)| layout.field(out, column, value));
-        })
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        if self.layout.format == Format::Json {
-            self.buffer.extend(b"\n]\n");
-        }
-        self.flush()?;
-        self.sink.flush()
-    }
-
-    /// A long table comes in pages, each aligned by itself, so that memory stays bounded.
-    fn flush(&mut self) -> io::Result<()> {
-        match self.layout.format {
-            Format::Table => writeln!(self.sink, "{}", self.page().trim_fmt())?,
-            Format::Csv | Format::Json => self.sink.write_all(&self.buffer)?,
-        }
-        self.buffer.clear();
-        Ok(())
-    }
-
-    fn page(&self) -> Table {
-        let mut table = Table::new();
-        table.load_style(TableStyle::new().header_separator(LineStyle::new(' ', '-', ' ', ' ')));
-        table.set_header(self.layout.columns.iter().map(|column| printable(&column.name)));
-        let mut is_numeric = vec![true; self.layout.columns.len()];
-        for line in String::from_utf8_lossy(&self.buffer).lines() {
-            for (field, is_numeric) in line.split('\t').zip(&mut is_numeric) {
-                *is_numeric &= !field.starts_with(TEXT_MARK);
-            }
-            table.add_row(line.split('\t').map(|field| field.trim_start_matches(TEXT_MARK)));
-        }
-        for (column, is_numeric) in table.column_iter_mut().zip(is_numeric) {
-            if is_numeric {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
-        }
-        table
-    }
-}
-
-/// Runs a statement, and prints its result if it has columns.
-pub fn print(statement: &mut Statement, format: Format) -> anyhow::Result<()> {
-    let names = statement.column_names().map(|name| (name.to_owned(), Unit::Exact));
-    let layout = Layout::new(format, names);
-    let mut output = Output::new(&layout, io::stdout().lock());
-    let mut rows = statement.query([])?;
-    while let Some(row) = rows.next()? {
-        output.row((0..layout.width()).map(|column| row.get_ref_unwrap(column)))?;
-    }
-    if layout.width() > 0 {
-        output.finish()?;
-    }
-    Ok(())
 }

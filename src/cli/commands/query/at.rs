@@ -1,0 +1,76 @@
+//! `lnn query --at`.
+
+use anyhow::{Context, Result};
+
+use super::answers::Answers;
+use super::extent::Extent;
+use crate::cli::output::{Destination, Writer, site_columns};
+use crate::cli::report::{self, Usage};
+use crate::cli::source::Chosen;
+use crate::crs::{Crs, Reprojection, fits_globe};
+use crate::index::{Neighbour, OwnedId, Query};
+
+pub fn run(chosen: &Chosen, typed: &[f64], query: &Query, destination: &Destination) -> Result<()> {
+    let point = locate(chosen, typed)?;
+    let found =
+        chosen.index().search(&point, query).map_err(|error| Usage(format!("--at: {error}")))?;
+    let found: Vec<Neighbour> = found.collect();
+
+    let (mut answers, layout) = Answers::new(chosen, Vec::new(), destination.format())?;
+    let mut positions = foldhash::HashMap::default();
+    if layout.format().has_geometry() && chosen.map_crs().is_some() {
+        let ids: Vec<_> = found.iter().map(|neighbour| neighbour.id).collect();
+        site_columns::positions(
+            chosen,
+            &chosen.definition.options.id,
+            Some(&ids),
+            |id, position, _| {
+                positions.insert(OwnedId::from(id), position);
+            },
+        )?;
+    }
+    answers.fetch(&layout, found.iter())?;
+    let mut output = Writer::new(destination, &layout, chosen.map_crs())?;
+    for answer in found.iter().zip(1..) {
+        let shape = positions.get(&answer.0.id.into()).copied().into();
+        answers.write(&mut output, &layout, (&[], shape), 0, answer)?;
+    }
+    output.finish()
+}
+
+/// The point that the index should be asked about.
+fn locate(chosen: &Chosen, typed: &[f64]) -> Result<Vec<f64>> {
+    let mut point = typed.to_vec();
+    chosen.crs.kind().to_index(&mut point);
+    let (&[a, b, ..], Some(extent)) = (typed, Extent::of(&chosen.partitions.indexes)) else {
+        return Ok(point);
+    };
+    let (read, _) = read(&chosen.crs, &extent, [a, b])?;
+    if let Ok((swapped, is_lon_lat)) = self::read(&chosen.crs, &extent, [b, a])
+        && extent.prefers(swapped, read)
+    {
+        let first = if is_lon_lat { "longitude" } else { "x" };
+        report::note(format_args!(
+            "warning: {a},{b} is far from the sites, but {b},{a} is among them; {first} comes first"
+        ));
+    }
+    point[..2].copy_from_slice(&read);
+    Ok(point)
+}
+
+/// Two numbers in the sites' system, or as longitude and latitude if that puts them nearer the sites;
+/// and whether they were taken for those.
+fn read(crs: &Crs, extent: &Extent, typed: [f64; 2]) -> Result<([f64; 2], bool)> {
+    let own = crs.kind().index_point(typed);
+    if crs.is_geographic() || !fits_globe(typed) || extent.gap(own) == 0.0 {
+        return Ok((own, crs.is_geographic()));
+    }
+    let reprojection = Reprojection::new(&Crs::WGS84, crs)
+        .context("--at looks like a longitude and a latitude; give it in the sites' system")?;
+    let moved =
+        reprojection.and_then(|to| to.apply(typed).ok()).map(|moved| crs.kind().index_point(moved));
+    Ok(match moved {
+        Some(moved) if extent.gap(moved) < extent.gap(own) => (moved, true),
+        _ => (own, false),
+    })
+}

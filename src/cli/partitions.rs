@@ -1,0 +1,42 @@
+//! The indexes of the partitions that a command uses, by their values.
+
+use foldhash::HashMap;
+use rusqlite::types::ValueRef;
+
+use crate::Index;
+use crate::store::table::Comparison;
+use crate::store::value::Affinity;
+
+/// A dataset without partitions has one, which every value finds.
+pub struct Partitions {
+    pub indexes: Vec<Index>,
+    comparison: Option<Comparison>,
+    numbers: HashMap<Vec<u8>, usize>,
+}
+
+impl Partitions {
+    pub fn new(comparison: Option<Comparison>) -> Self {
+        Self { indexes: Vec::new(), comparison, numbers: HashMap::default() }
+    }
+
+    pub fn push(&mut self, value: ValueRef, index: Index) {
+        if let Some(Comparison { collation, .. }) = self.comparison {
+            let mut key = Vec::new();
+            collation.key(value, &mut key);
+            self.numbers.insert(key, self.indexes.len());
+        }
+        self.indexes.push(index);
+    }
+
+    /// The place in `indexes` of the partition with this value. A file's values have no certain type,
+    /// so in a column without one, text also finds the number that it spells, and a number its text.
+    pub fn find(&self, value: ValueRef, key: &mut Vec<u8>) -> Option<usize> {
+        let Some(Comparison { affinity, collation }) = self.comparison else { return Some(0) };
+        let others =
+            if affinity == Affinity::None { &[Affinity::Numeric, Affinity::Text][..] } else { &[] };
+        [affinity].iter().chain(others).find_map(|affinity| {
+            collation.key(affinity.apply(value, &mut String::new()), key);
+            self.numbers.get(key).copied()
+        })
+    }
+}
