@@ -3,21 +3,22 @@
 use clap::Args;
 
 use crate::Strategy;
-use crate::dataset::parse_number;
+use crate::store::request::Given;
+use crate::store::value::parse_number;
 
 #[derive(Args)]
 #[command(next_help_heading = "Dataset options")]
 pub struct DatasetOptions {
-    /// The longitude [default: lon, lng, long or longitude]
+    /// The longitude [default: lon, longitude or another usual name]
     #[arg(long, value_name = "COLUMN")]
     pub lon: Option<String>,
-    /// The latitude [default: lat or latitude]
+    /// The latitude [default: lat, latitude or another usual name]
     #[arg(long, value_name = "COLUMN")]
     pub lat: Option<String>,
-    /// The first Euclidean coordinate [default: x]
+    /// The first Euclidean coordinate [default: x, easting or another usual name]
     #[arg(long, value_name = "COLUMN")]
     pub x: Option<String>,
-    /// The second [default: y]
+    /// The second [default: y, northing or another usual name]
     #[arg(long, value_name = "COLUMN")]
     pub y: Option<String>,
     /// The third [default: z]
@@ -26,7 +27,7 @@ pub struct DatasetOptions {
     /// Up to 16 Euclidean coordinates
     #[arg(long, value_name = "A,B,C,D")]
     pub coords: Option<String>,
-    /// A GeoPackage, SpatiaLite or WKB point column
+    /// A column of points in binary; in a file also WKT, GeoJSON or pairs [default: the layer's]
     #[arg(long, value_name = "COLUMN")]
     pub geometry: Option<String>,
     /// The coordinate system: an EPSG code, WKT, or none for a plane [default: as declared]
@@ -51,7 +52,7 @@ pub struct DatasetOptions {
 
 impl DatasetOptions {
     /// The flags that were given, as the options of `lnn_create`.
-    pub fn given(&self) -> Vec<String> {
+    pub fn given(&self) -> Given {
         let all = [
             ("lon", &self.lon),
             ("lat", &self.lat),
@@ -67,7 +68,7 @@ impl DatasetOptions {
             ("partition", &self.partition),
             ("index", &self.index),
         ];
-        all.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?))).collect()
+        all.into_iter().filter_map(|(key, value)| Some((key, value.clone()?))).collect()
     }
 
     /// The coordinate columns that were named.

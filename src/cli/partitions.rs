@@ -28,7 +28,12 @@ impl Partitions {
         self.indexes.push(index);
     }
 
-    /// The place in `indexes` of the partition with this value. A file's values have no certain type,
+    /// The place in `indexes` of the partition whose sites have this key.
+    pub fn with_key(&self, key: &[u8]) -> Option<usize> {
+        self.comparison.map_or(Some(0), |_| self.numbers.get(key).copied())
+    }
+
+    /// The place of the partition with this value. A file's values have no certain type,
     /// so in a column without one, text also finds the number that it spells, and a number its text.
     pub fn find(&self, value: ValueRef, key: &mut Vec<u8>) -> Option<usize> {
         let Some(Comparison { affinity, collation }) = self.comparison else { return Some(0) };
@@ -36,7 +41,7 @@ impl Partitions {
             if affinity == Affinity::None { &[Affinity::Numeric, Affinity::Text][..] } else { &[] };
         [affinity].iter().chain(others).find_map(|affinity| {
             collation.key(affinity.apply(value, &mut String::new()), key);
-            self.numbers.get(key).copied()
+            self.with_key(key)
         })
     }
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::anyhow;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::dataset::{self, Built, Stage};
-use crate::store::Setting;
+use crate::dataset::admin::{Built, Stage};
+use crate::store::{self, Setting, names::nearest_name};
 
 /// Wrong usage that shows only once the files are open. Its exit status is 2.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 /// Reports why a command failed.
 pub fn failure(error: &anyhow::Error) {
     let cause = |cause: &(dyn Error + 'static)| match cause.downcast_ref() {
-        Some(dataset::Error::Option(error)) => error.describe(&as_flag),
+        Some(store::Error::Option(error)) => error.describe(&as_flag),
         _ => cause.to_string(),
     };
     // rusqlite's errors have a source that only repeats their code.
@@ -71,7 +71,7 @@ pub fn indexed(name: &str, built: &Built) -> io::Result<()> {
 
 /// The error for a name that is not among `names`.
 pub fn unknown(kind: &str, typed: &str, names: &[String]) -> anyhow::Error {
-    match dataset::nearest_name(typed, names.iter().map(String::as_str)) {
+    match nearest_name(typed, names.iter().map(String::as_str)) {
         Some(meant) => anyhow!("there is no {kind} {typed:?}; did you mean {meant:?}?"),
         None => anyhow!("there is no {kind} {typed:?}; there are: {}", names.join(", ")),
     }

@@ -4,18 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use rusqlite::types::{Value, ValueRef};
+use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension};
 
-use super::database;
+use super::database::{self, Database};
 use super::flags::{Numbers, numbers};
 use super::import::{self, SiteFlags};
 use super::input::Opened;
 use super::partitions::Partitions;
 use super::report::{self, Progress, Usage};
 use crate::crs::Crs;
-use crate::dataset::{self, Definition, quote};
-use crate::index::{Index, Space, check_bbox};
+use crate::index::{Index, check_bbox};
+use crate::store::names::quote;
 use crate::store::reader::Reader;
 
 #[derive(Args)]
@@ -53,7 +53,7 @@ pub enum Purpose {
 
 /// Opens a database, or reads a site file into one in memory. A database is itself a site file
 /// where flags define a dataset, or where a query finds none in it.
-pub fn open(source: &Source, purpose: Purpose) -> Result<Connection> {
+pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
     let opened = Opened::new(&source.path)?;
     let (flags, is_database) = (&source.sites, opened.is_database());
     let defines = flags.percent || flags.layer.is_some() || !flags.options.given().is_empty();
@@ -62,7 +62,7 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Connection> {
             return database::open(&source.path);
         }
         let connection = database::open_to_read(&source.path)?;
-        if !dataset::names(&connection)?.is_empty() {
+        if !connection.names()?.is_empty() {
             return Ok(connection);
         }
     }
@@ -74,13 +74,11 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Connection> {
 }
 
 /// The coordinate system of the dataset that is named, or else the one that all share.
-pub fn system(connection: &Connection, source: &Source) -> Result<Option<Crs>> {
-    let names =
-        source.name.clone().map_or_else(|| dataset::names(connection), |name| Ok(vec![name]))?;
+pub fn system(database: &Database, source: &Source) -> Result<Option<Crs>> {
+    let names = source.name.clone().map_or_else(|| database.names(), |name| Ok(vec![name]))?;
     let mut systems = Vec::new();
     for name in &names {
-        systems
-            .push(Reader::new(connection, &dataset::definition(connection, name)?)?.positions.crs);
+        systems.push(Reader::new(database, &database.definition(name)?)?.positions.crs);
     }
     systems.dedup();
     if systems.len() > 1 {
@@ -92,60 +90,58 @@ pub fn system(connection: &Connection, source: &Source) -> Result<Option<Crs>> {
 
 /// The sites that a command works on. Their indexes and table are read in one transaction, so they agree.
 pub struct Chosen {
-    pub connection: Connection,
-    pub definition: Definition,
-    pub crs: Crs,
-    pub space: Space,
+    pub name: String,
+    pub reader: Reader,
     /// The value of `--in`, as the table has it.
     pub partition: Option<Value>,
     pub partitions: Partitions,
+    pub database: Database,
 }
 
 impl Chosen {
     /// Only a command that has a partition for each point may leave out `--in`.
     pub fn open(selection: &Selection, purpose: Purpose) -> Result<Self> {
-        let connection = open(&selection.source, purpose)?;
-        connection.execute_batch("BEGIN")?;
-        let name = match (&selection.source.name, dataset::names(&connection)?.as_slice()) {
+        let database = open(&selection.source, purpose)?;
+        database.execute_batch("BEGIN")?;
+        let name = match (&selection.source.name, database.names()?.as_slice()) {
             (Some(name), _) | (None, [name]) => name.clone(),
             (None, names) => {
                 bail!(Usage(format!("choose a dataset with --name: {}", names.join(", "))))
             }
         };
-        let definition = dataset::definition(&connection, &name)?;
+        let definition = database.definition(&name)?;
         let (table, column) = (&definition.source, &definition.options.partition);
-        let values = match (column, &selection.partition) {
-            (Some(column), None) if purpose == Purpose::ManyQueries => {
-                let (column, table) = (quote(column), quote(table));
-                let sql = format!("SELECT DISTINCT {column} FROM {table} WHERE {column} <> ''");
-                connection
-                    .prepare(&sql)?
-                    .query_map([], |row| row.get(0))?
-                    .collect::<Result<_, _>>()?
-            }
-            (Some(column), None) => {
+        let partition = match (column, &selection.partition) {
+            (Some(column), None) if purpose != Purpose::ManyQueries => {
                 bail!(Usage(format!("{name} is partitioned by {column}; give a value with --in")))
             }
             (None, Some(_)) => {
                 bail!(Usage(format!("{name} has no partitions for --in to choose from")))
             }
-            (Some(column), Some(typed)) => {
-                vec![Some(partition(&connection, table, column, typed)?)]
-            }
-            (None, None) => vec![None],
+            (Some(column), Some(typed)) => Some(partition(&database, table, column, typed)?),
+            (_, None) => None,
         };
         let _progress = Progress::spinner("loading the index");
-        let indexes = values
-            .iter()
-            .map(|value| dataset::index(&connection, &name, value.as_ref().map(ValueRef::from)));
-        let indexes = indexes.collect::<Result<Vec<_>, _>>()?;
-        let Reader { positions, space, partition, .. } = Reader::new(&connection, &definition)?;
-        let mut partitions = Partitions::new(partition);
-        for (value, index) in values.iter().zip(indexes) {
-            partitions.push(value.as_ref().map_or(ValueRef::Null, Into::into), index);
+        let mut view = database.view(&name)?;
+        let values = match (column, &partition) {
+            (Some(column), None) => {
+                let (column, table) = (quote(column), quote(table));
+                let sql = format!("SELECT DISTINCT {column} FROM {table} WHERE {column} <> ''");
+                database
+                    .prepare(&sql)?
+                    .query_map([], |row| row.get(0))?
+                    .collect::<Result<_, _>>()?
+            }
+            _ => vec![partition.clone().unwrap_or(Value::Null)],
+        };
+        let reader = Reader::new(&database, &definition)?;
+        let mut partitions = Partitions::new(reader.partition);
+        for value in &values {
+            view.select(value.into());
+            partitions.push(value.into(), view.index().clone());
         }
-        let partition = selection.partition.as_ref().and_then(|_| values[0].clone());
-        Ok(Self { connection, definition, crs: positions.crs, space, partition, partitions })
+        drop(view);
+        Ok(Self { name: definition.name, reader, partition, partitions, database })
     }
 
     /// The index, where there is just one.
@@ -153,9 +149,13 @@ impl Chosen {
         &self.partitions.indexes[0]
     }
 
+    pub fn crs(&self) -> &Crs {
+        &self.reader.positions.crs
+    }
+
     /// The system of the sites' positions, if a map can show them.
     pub fn map_crs(&self) -> Option<&Crs> {
-        matches!(self.space.dimensions(), 2 | 3).then_some(&self.crs)
+        matches!(self.reader.space.dimensions(), 2 | 3).then(|| self.crs())
     }
 }
 
@@ -189,7 +189,7 @@ impl Diagram {
     /// Opens the sites, and checks the flags against them.
     pub fn open(&self) -> Result<Chosen> {
         let chosen = Chosen::open(&self.dataset, Purpose::FewQueries)?;
-        let expected = match (chosen.space.dimensions(), self.bbox()) {
+        let expected = match (chosen.reader.space.dimensions(), self.bbox()) {
             (dimensions @ 3.., _) => {
                 bail!("a diagram needs 1 or 2 dimensions, but the sites have {dimensions}")
             }
@@ -198,8 +198,8 @@ impl Diagram {
             (1, _) => "LO,HI, with LO below HI".to_owned(),
             (_, Some(&[west, south, east, north])) => {
                 let mut bbox = [west, south, east, north];
-                chosen.crs.kind().to_index(&mut bbox);
-                let Err(error) = check_bbox(chosen.space, bbox) else { return Ok(chosen) };
+                chosen.crs().kind().to_index(&mut bbox);
+                let Err(error) = check_bbox(chosen.reader.space, bbox) else { return Ok(chosen) };
                 format!("WEST,SOUTH,EAST,NORTH: {error}")
             }
             _ => "WEST,SOUTH,EAST,NORTH".to_owned(),

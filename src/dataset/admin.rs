@@ -15,12 +15,11 @@ use crate::store::catalogue::{Definition, Entry};
 use crate::store::host::Database;
 use crate::store::log::Log;
 use crate::store::reader::Reader;
-use crate::store::request::Request;
 use crate::store::scan::Scan;
+use crate::store::schema;
 use crate::store::statement::Statement;
 use crate::store::transaction::{atomically, check_writable};
 use crate::store::triggers::{self, Triggers};
-use crate::store::{lookup, schema};
 
 /// How far a build has come.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,11 +55,6 @@ pub struct Built {
     pub skipped: usize,
     /// Why the index was not stored, if it was not.
     pub cache_note: Option<String>,
-}
-
-/// The dataset that `options` would make of `table`.
-pub fn resolve(db: &Connection, table: &str, options: &[impl AsRef<str>]) -> Result<Definition> {
-    Request::parse(options)?.define(db, lookup::find_table(db, table)?)
 }
 
 /// The dataset's catalogue row, if it exists as defined and needs no repair.

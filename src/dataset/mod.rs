@@ -7,8 +7,6 @@
 pub mod admin;
 mod binding;
 mod build;
-#[cfg(feature = "cli")]
-mod direct;
 mod fork_safe;
 mod freshness;
 mod identity;
@@ -23,8 +21,6 @@ mod stored;
 mod tracker;
 mod view;
 
-#[cfg(feature = "cli")]
-pub use direct::*;
 pub use session::Session;
 pub use view::{Subset, View};
 

@@ -54,10 +54,7 @@ impl Session {
             anchors: Cell::new(0),
             anchor_sql,
         };
-        let session = Rc::new(session);
-        #[cfg(feature = "cli")]
-        super::direct::attach(&session);
-        Ok(session)
+        Ok(Rc::new(session))
     }
 
     pub fn add_anchor(&self) {

@@ -5,6 +5,8 @@ mod boundary;
 mod extension;
 mod functions;
 
+use std::rc::Rc;
+
 use rusqlite::Connection;
 
 use crate::dataset::Session;
@@ -27,7 +29,16 @@ use crate::dataset::Session;
 /// # Ok::<(), rusqlite::Error>(())
 /// ```
 pub fn register(connection: &Connection) -> rusqlite::Result<()> {
-    // SAFETY: only the connection's own functions and tables hold the session.
+    // SAFETY: only the connection's own functions and tables keep the session.
+    unsafe { attach(connection).map(drop) }
+}
+
+/// Registers the functions, and gives the session that they share.
+///
+/// # Safety
+/// The session must not be used after `connection` is closed.
+pub(crate) unsafe fn attach(connection: &Connection) -> rusqlite::Result<Rc<Session>> {
+    // SAFETY: as the caller promises.
     let session = unsafe { Session::new(connection, "SELECT 1 FROM lnn_info")? };
     functions::register(&session)?;
     // To connect a table, these versions ask the authorizer for leave to update the schema. So that is
@@ -35,5 +46,5 @@ pub fn register(connection: &Connection) -> rusqlite::Result<()> {
     if ("3.38".."3.43").contains(&rusqlite::version()) {
         drop(connection.prepare("SELECT 1 FROM lnn, lnn_nearest, lnn_pareto, lnn_cells, lnn_info"));
     }
-    Ok(())
+    Ok(session)
 }

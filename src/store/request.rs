@@ -6,6 +6,7 @@ use rusqlite::Connection;
 
 use super::catalogue::{Definition, Entry};
 use super::defaults;
+use super::lookup::find_table;
 use super::names::{alternatives, find, quote_if_needed};
 use super::options::{Coordinates, Options};
 use super::positions::point_layer;
@@ -35,8 +36,11 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 /// The ways to give a position, which exclude each other.
 const POSITIONS: [&[&str]; 4] = [&AXES, &["coords"], &["lon", "lat"], &["geometry"]];
 
+/// The value of each option that is given.
+pub type Given = BTreeMap<&'static str, String>;
+
 #[derive(Debug)]
-pub struct Request(BTreeMap<&'static str, String>);
+pub struct Request(Given);
 
 impl Request {
     pub fn parse(options: &[impl AsRef<str>]) -> Result<Self> {
@@ -48,16 +52,24 @@ impl Request {
                     "expected an option as 'key=value', such as 'p=uptime', found {option:?}"
                 )));
             };
-            let (key, value) = (key.trim(), value.trim());
+            let key = key.trim();
             let Some(key) = KEYS.into_iter().find(|known| known.eq_ignore_ascii_case(key)) else {
                 let others = alternatives(key, "options", &KEYS);
                 return Err(Error::usage(format!("there is no option '{key}'{others}")));
             };
-            if value.is_empty() {
-                return Err(Error::usage(format!("the option {key}= needs a value")));
-            }
             if given.insert(key, value.to_owned()).is_some() {
                 return Err(Error::usage(format!("the option {key}= is given twice")));
+            }
+        }
+        Self::new(given)
+    }
+
+    pub fn new(mut given: Given) -> Result<Self> {
+        for (key, value) in &mut given {
+            *value = value.trim().to_owned();
+            if value.is_empty() {
+                let reason = "it needs a value".into();
+                return Err(OptionError::Refused { setting: Setting::key(key), reason }.into());
             }
         }
         let mut ways =
@@ -69,7 +81,8 @@ impl Request {
     }
 
     /// The dataset that these options make of `table`.
-    pub fn define(&self, db: &Connection, table: Table) -> Result<Definition> {
+    pub fn define(&self, db: &Connection, table: &str) -> Result<Definition> {
+        let table = find_table(db, table)?;
         let options = self.resolve(db, &table)?;
         let name = self.get("name").unwrap_or(&table.name);
         let name = name.strip_prefix(&format!("{}.", table.schema)).unwrap_or(name).to_owned();

@@ -26,7 +26,7 @@ pub struct Arguments {
 pub fn run(Arguments { output, diagram }: &Arguments) -> Result<()> {
     let destination = output.destination(&[&diagram.dataset.source.path])?;
     let chosen = diagram.open()?;
-    match chosen.space.dimensions() {
+    match chosen.reader.space.dimensions() {
         1 => write_intervals(&chosen, diagram.bbox(), &destination),
         _ => {
             write_regions(&chosen, diagram.bbox().map(TryInto::try_into).transpose()?, &destination)
@@ -39,7 +39,7 @@ fn layout(
     results: &[(&str, Unit)],
     format: Format,
 ) -> Result<(Layout, SiteColumns)> {
-    let (mut sites, mut columns) = (SiteColumns::new(chosen)?, Vec::new());
+    let (mut sites, mut columns) = (SiteColumns::new(chosen), Vec::new());
     add_site_columns(&mut columns, results, &sites.names);
     let layout = Layout::new(format, columns);
     sites.fetch_all(chosen, &layout)?;
@@ -73,13 +73,14 @@ fn write_intervals(
 /// JSON is GeoJSON. A table or CSV lists the areas without their outlines.
 fn write_regions(chosen: &Chosen, bbox: Option<[f64; 4]>, destination: &Destination) -> Result<()> {
     let progress = Progress::spinner("computing the diagram");
-    let regions = chosen.crs.kind().regions(chosen.index(), bbox, &|| false)?;
+    let regions = chosen.crs().kind().regions(chosen.index(), bbox, &|| false)?;
     drop(progress);
     let format =
         destination.asked.filter(|&format| format != Format::Json).unwrap_or(Format::Geojson);
-    let unit = if chosen.space == Space::Sphere { Unit::SquareMetres } else { Unit::Rounded };
+    let unit =
+        if chosen.reader.space == Space::Sphere { Unit::SquareMetres } else { Unit::Rounded };
     let (layout, sites) = layout(chosen, &[("id", Unit::Exact), ("area", unit)], format)?;
-    let mut output = Writer::new(destination, &layout, Some(&chosen.crs))?;
+    let mut output = Writer::new(destination, &layout, Some(chosen.crs()))?;
     for region in regions {
         output.row_with(Shape::Other(&region.geometry.into()), |out| {
             layout.field(out, 0, value_of(region.id));

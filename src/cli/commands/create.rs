@@ -5,7 +5,7 @@ use clap::Args;
 
 use crate::cli::report::{self, Progress};
 use crate::cli::{database, flags::DatasetOptions};
-use crate::dataset;
+use crate::store::request::Request;
 
 /// Index a table that a database already has
 #[derive(Args)]
@@ -29,11 +29,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let connection = database::open(&arguments.db)?;
     let mut options = arguments.options.given();
-    options.extend(arguments.name.iter().map(|name| format!("name={name}")));
+    options.extend(arguments.name.iter().map(|name| ("name", name.clone())));
     let progress = Progress::spinner("indexing");
-    let built = dataset::create(&connection, &arguments.table, &options, true, &|stage| {
-        progress.stage(stage)
-    })?;
+    let built = connection
+        .create(&arguments.table, &Request::new(options)?, true, &|stage| progress.stage(stage))?;
     drop(progress);
     Ok(report::indexed(arguments.name.as_ref().unwrap_or(&arguments.table), &built)?)
 }

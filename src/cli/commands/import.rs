@@ -5,13 +5,13 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Transaction, TransactionBehavior};
 
-use crate::cli::database;
+use crate::cli::database::{self, Database};
 use crate::cli::import::{SiteFile, SiteFlags, layer};
 use crate::cli::input::{Opened, same};
 use crate::cli::report::{self, Progress, count, printable};
-use crate::dataset::{self, Definition, quote};
+use crate::store::{catalogue::Definition, names::quote};
 
 /// Copy a file into a table of a database, and index it if it has probabilities
 #[derive(Args)]
@@ -54,21 +54,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     result
 }
 
-fn import(
-    connection: &Connection,
-    opened: Opened,
-    table: &str,
-    arguments: &Arguments,
-) -> Result<()> {
+fn import(connection: &Database, opened: Opened, table: &str, arguments: &Arguments) -> Result<()> {
     let exists = || connection.table_exists(Some("main"), table);
     if exists()? && !arguments.append && !arguments.replace {
         bail!("table {table} exists; give --append, --replace or another --table");
     }
     let mut kept = Vec::new();
-    for name in dataset::names(connection)? {
-        kept.extend(
-            Some(dataset::definition(connection, &name)?).filter(|d| same(&d.source, table)),
-        );
+    for name in connection.names()? {
+        kept.extend(Some(connection.definition(&name)?).filter(|d| same(&d.source, table)));
     }
     let mut file = SiteFile::read(opened, &arguments.sites, &kept)?;
 
@@ -108,11 +101,11 @@ fn import(
     if let Some(options) = options {
         built.push((
             name.to_owned(),
-            dataset::create(connection, table, &options, true, &stage).map_err(locate)?,
+            connection.create(table, &options, true, &stage).map_err(locate)?,
         ));
     }
     for Definition { name, .. } in kept {
-        let again = dataset::rebuild(connection, &name, &stage).map_err(locate)?;
+        let again = connection.rebuild(&name, &stage).map_err(locate)?;
         built.push((name, again));
     }
     transaction.commit()?;

@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let chosen = arguments.diagram.open()?;
     anyhow::ensure!(!chosen.index().is_empty(), "there are no sites to plot");
 
-    let subject = match (arguments.coverage, chosen.space) {
+    let subject = match (arguments.coverage, chosen.reader.space) {
         (Some(metres @ 1000.0..), Space::Sphere) => {
             format!("chance of a site within {} km", metres / 1000.0)
         }
@@ -49,8 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let partition = arguments.diagram.dataset.partition.as_ref();
     let partition = partition.map_or(String::new(), |value| format!(" ({value})"));
     let title = arguments.title.clone();
-    let title =
-        title.unwrap_or_else(|| format!("{}{partition}: {subject}", chosen.definition.name));
+    let title = title.unwrap_or_else(|| format!("{}{partition}: {subject}", chosen.name));
     let svg =
         plot::svg(&Scene::new(&chosen, arguments.diagram.bbox(), arguments.coverage, title)?)?;
     let picture = if is("png") { plot::png(&svg)? } else { svg.into_bytes() };

@@ -1,6 +1,5 @@
 use crate::cli::database;
 use crate::cli::report::{self, Progress};
-use crate::dataset;
 
 /// Build the index of each dataset and store it in the cache
 #[derive(clap::Args)]
@@ -16,7 +15,7 @@ pub fn run(Arguments { db, names }: &Arguments) -> anyhow::Result<()> {
     for name in if names.is_empty() { database::datasets(&connection, db)? } else { names.clone() }
     {
         let progress = Progress::spinner("rebuilding");
-        let built = dataset::rebuild(&connection, &name, &|stage| progress.stage(stage))?;
+        let built = connection.rebuild(&name, &|stage| progress.stage(stage))?;
         drop(progress);
         report::indexed(&name, &built)?;
     }

@@ -7,28 +7,23 @@ use super::columns::{Columns, Uses, column_of};
 use super::flags::SiteFlags;
 use super::layer;
 use super::table::Transfer;
-use crate::cli::database;
+use crate::cli::database::{self, Database};
 use crate::cli::input::{Cell, Input, Opened, Request, Rows, same};
 use crate::cli::report::{self, Progress};
 use crate::crs::{self, Crs, Reprojection};
-use crate::dataset::{self, Built, Coordinates, Definition};
-use crate::store::{OptionError, defaults, request::default_coordinates};
+use crate::dataset::admin::Built;
+use crate::store::request::{self, Given, default_coordinates};
+use crate::store::{self, OptionError, catalogue::Definition, defaults, options::Coordinates};
 
 /// Reads a site file into a new database in memory.
-pub fn into_memory(
-    opened: Opened,
-    name: &str,
-    flags: &SiteFlags,
-    cells: bool,
-) -> Result<Connection> {
+pub fn into_memory(opened: Opened, name: &str, flags: &SiteFlags, cells: bool) -> Result<Database> {
     let mut file = SiteFile::read(opened, flags, &[])?;
     let options = file.define(name)?;
-    let mut connection = database::in_memory()?;
-    let transaction = connection.transaction()?;
+    let connection = database::in_memory()?;
+    let transaction = connection.unchecked_transaction()?;
     let rowids = file.write(&transaction, name, false, false)?;
     let progress = Progress::spinner("indexing");
-    let built =
-        dataset::create(&transaction, name, &options, cells, &|stage| progress.stage(stage));
+    let built = connection.create(name, &options, cells, &|stage| progress.stage(stage));
     drop(progress);
     let built = built.map_err(|error| file.locate(error, &rowids))?;
     transaction.commit()?;
@@ -79,24 +74,24 @@ impl<'a> SiteFile<'a> {
     }
 
     /// The flags as a dataset's options, with the file's geometry in place of any that they name.
-    fn options(&self) -> Vec<String> {
+    fn options(&self) -> Given {
         let (flags, input) = (&self.flags.options, &self.input);
         let mut options = flags.given();
         let (Some(position), named) = (&input.position, flags.coordinates()) else {
             return options;
         };
-        options.retain(|option| !option.starts_with("geometry="));
+        options.remove("geometry");
         let is_geographic = input.crs.as_ref().is_some_and(Crs::is_geographic);
         if named.is_empty() {
             let keys = if is_geographic { ["lon", "lat"] } else { ["x", "y"] };
-            options.extend(keys.iter().zip(position).map(|(key, name)| format!("{key}={name}")));
+            options.extend(keys.into_iter().zip(position.clone()));
         }
         // Other columns need not be in the geometry's system.
         let is_used = named.is_empty()
             || !is_geographic
                 && position.iter().all(|own| named.iter().any(|name| same(own, name)));
         let crs = input.crs.as_ref().filter(|_| is_used && flags.crs.is_none());
-        options.extend(crs.map(Crs::to_option));
+        options.extend(crs.map(|crs| ("crs", crs.shortest())));
         options
     }
 
@@ -112,26 +107,25 @@ impl<'a> SiteFile<'a> {
     }
 
     /// The options of a dataset over this file, as the flags define it.
-    pub fn define(&mut self, name: &str) -> Result<Vec<String>> {
+    pub fn define(&mut self, name: &str) -> Result<request::Request> {
         let (flags, input) = (&self.flags.options, &self.input);
         let mut options = self.options();
-        options.push(format!("name={name}"));
+        options.insert("name", name.into());
         let is_undeclared = input.crs.is_none() && flags.coordinates().is_empty();
         if let Some(position) = input.position.as_ref().filter(|_| is_undeclared)
             && crs::looks_like_degrees(self.positions(position).flatten())
         {
-            return Err(dataset::Error::from(OptionError::LooksLikeDegrees {
+            return Err(store::Error::from(OptionError::LooksLikeDegrees {
                 source: input.name.clone(),
             })
             .into());
         }
-        let request = dataset::Request::parse(&options)?;
+        let request = request::Request::new(options.clone())?;
         let coordinates = request.coordinates(&input.columns).context(input.name.clone())?;
         let mut p = request.probability(&input.columns).context(input.name.clone())?;
         if self.flags.percent && column_of(&p, input).is_none() {
             p = format!("({p}) / 100.0");
-            options.retain(|option| !option.starts_with("p="));
-            options.push(format!("p={p}"));
+            options.insert("p", p.clone());
         }
         let mut id = flags.id.clone().unwrap_or("id".into());
         // As in a VCF file, where each is a full stop.
@@ -139,13 +133,13 @@ impl<'a> SiteFile<'a> {
             |column| self.rows.len() > 1 && self.rows.filled(column).all(Cell::is_missing);
         if flags.id.is_none() && input.key().is_none() && input.column(&id).is_some_and(is_blank) {
             id = "rowid".into();
-            options.push("id=rowid".into());
+            options.insert("id", id.clone());
         }
         self.uses.add_position(&coordinates);
         self.uses.add_expressions(&p, flags.filter.as_deref(), input);
         self.uses.partitions.extend(flags.partition.clone());
         self.uses.id = Some(id);
-        Ok(options)
+        Ok(request::Request::new(options)?)
     }
 
     /// Notes what a dataset that exists needs of the columns.
@@ -196,9 +190,9 @@ impl<'a> SiteFile<'a> {
         append: bool,
     ) -> Result<usize> {
         let (options, columns) = (self.options(), &self.input.columns);
-        let coordinates = match options.iter().any(|option| !option.starts_with("id=")) {
+        let coordinates = match options.keys().any(|key| *key != "id") {
             true => Some(
-                dataset::Request::parse(&options)?
+                request::Request::new(options.clone())?
                     .coordinates(columns)
                     .context(self.input.name.clone())?,
             ),
@@ -208,11 +202,7 @@ impl<'a> SiteFile<'a> {
         coordinates.iter().for_each(|coordinates| self.uses.add_position(coordinates));
         self.uses.id = Some(self.flags.options.id.clone().unwrap_or("id".into()));
         let rowids = self.write(connection, table, append, true)?;
-        let crs = self
-            .input
-            .crs
-            .as_ref()
-            .filter(|_| options.iter().any(|option| option.starts_with("crs=")));
+        let crs = self.input.crs.as_ref().filter(|_| options.contains_key("crs"));
         if let Some(Coordinates::Euclidean(axes)) = &coordinates
             && let [x, y, ..] = &axes[..]
         {
@@ -252,8 +242,8 @@ impl<'a> SiteFile<'a> {
     }
 
     /// Restates an error about a row of the table as one about a line of the file.
-    pub fn locate(&self, error: dataset::Error, rowids: &[i64]) -> anyhow::Error {
-        let dataset::Error::Row(bad) = &error else { return error.into() };
+    pub fn locate(&self, error: store::Error, rowids: &[i64]) -> anyhow::Error {
+        let store::Error::Row(bad) = &error else { return error.into() };
         let Some(row) = rowids.iter().position(|&rowid| Some(rowid) == bad.rowid) else {
             return error.into();
         };

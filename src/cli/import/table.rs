@@ -8,8 +8,8 @@ use super::columns::{Columns, Uses};
 use super::values::Kind;
 use crate::cli::input::{Input, Rows, same};
 use crate::cli::report::Progress;
-use crate::dataset::quote;
 use crate::store::lookup::find_table;
+use crate::store::names::quote;
 use crate::store::value::Affinity;
 
 /// A site file on its way into a table.

@@ -10,6 +10,7 @@ use crate::dataset::admin::{self, Build};
 use crate::dataset::{Error, Result, Session, report};
 use crate::sql::boundary::{Argument, Call, Function, register_function};
 use crate::store::catalogue::Entry;
+use crate::store::request::Request;
 
 pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
     register_function::<Create>(session)?;
@@ -48,7 +49,8 @@ impl Function for Create {
         let options: Vec<&str> =
             options.iter().map(|option| text(option, "an option")).collect::<Result<_>>()?;
         let session = call.session();
-        let definition = admin::resolve(&session.db, text(table, "the table's name")?, &options)?;
+        let definition =
+            Request::parse(&options)?.define(&session.db, text(table, "the table's name")?)?;
         call.output.count(match admin::find_sound(&session.db, &definition)? {
             Some(entry) => session.view(entry.qualified_name().as_bytes())?.sites(),
             None => admin::install(session, &definition, &Build::default())?.sites,

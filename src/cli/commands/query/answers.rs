@@ -15,17 +15,17 @@ pub struct Answers<'a> {
 }
 
 impl<'a> Answers<'a> {
-    pub fn new(chosen: &'a Chosen, carried: Vec<String>, format: Format) -> Result<(Self, Layout)> {
-        let (sites, first) = (SiteColumns::new(chosen)?, carried.len());
+    pub fn new(chosen: &'a Chosen, carried: Vec<String>, format: Format) -> (Self, Layout) {
+        let (sites, first) = (SiteColumns::new(chosen), carried.len());
         let mut columns = carried.into_iter().map(|name| (name, Unit::Exact)).collect();
         let results = [
             ("rank", Unit::Exact),
             ("id", Unit::Exact),
             ("likeliness", Unit::Rounded),
-            ("distance", Unit::of_distance(chosen.space)),
+            ("distance", Unit::of_distance(chosen.reader.space)),
         ];
         add_site_columns(&mut columns, &results, &sites.names);
-        Ok((Self { chosen, sites, first }, Layout::new(format, columns)))
+        (Self { chosen, sites, first }, Layout::new(format, columns))
     }
 
     /// Reads the own columns of the sites about to be written.

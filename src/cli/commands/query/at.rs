@@ -16,18 +16,15 @@ pub fn run(chosen: &Chosen, typed: &[f64], query: &Query, destination: &Destinat
         chosen.index().search(&point, query).map_err(|error| Usage(format!("--at: {error}")))?;
     let found: Vec<Neighbour> = found.collect();
 
-    let (mut answers, layout) = Answers::new(chosen, Vec::new(), destination.format())?;
+    let (mut answers, layout) = Answers::new(chosen, Vec::new(), destination.format());
     let mut positions = foldhash::HashMap::default();
     if layout.format().has_geometry() && chosen.map_crs().is_some() {
         let ids: Vec<_> = found.iter().map(|neighbour| neighbour.id).collect();
-        site_columns::positions(
-            chosen,
-            &chosen.definition.options.id,
-            Some(&ids),
-            |id, position, _| {
-                positions.insert(OwnedId::from(id), position);
-            },
-        )?;
+        site_columns::visit(chosen, &[], Some(&ids), |_, site| {
+            let position = chosen.crs().kind().user_point([site.position[0], site.position[1]]);
+            positions.insert(OwnedId::from(site.id), position);
+            Ok(())
+        })?;
     }
     answers.fetch(&layout, found.iter())?;
     let mut output = Writer::new(destination, &layout, chosen.map_crs())?;
@@ -41,12 +38,12 @@ pub fn run(chosen: &Chosen, typed: &[f64], query: &Query, destination: &Destinat
 /// The point that the index should be asked about.
 fn locate(chosen: &Chosen, typed: &[f64]) -> Result<Vec<f64>> {
     let mut point = typed.to_vec();
-    chosen.crs.kind().to_index(&mut point);
+    chosen.crs().kind().to_index(&mut point);
     let (&[a, b, ..], Some(extent)) = (typed, Extent::of(&chosen.partitions.indexes)) else {
         return Ok(point);
     };
-    let (read, _) = read(&chosen.crs, &extent, [a, b])?;
-    if let Ok((swapped, is_lon_lat)) = self::read(&chosen.crs, &extent, [b, a])
+    let (read, _) = read(chosen.crs(), &extent, [a, b])?;
+    if let Ok((swapped, is_lon_lat)) = self::read(chosen.crs(), &extent, [b, a])
         && extent.prefers(swapped, read)
     {
         let first = if is_lon_lat { "longitude" } else { "x" };

@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let opened = Opened::new(path)?;
     let chosen = Chosen::open(&arguments.dataset, Purpose::ManyQueries)?;
     let (own, finds_numbers) =
-        (&chosen.definition.options.coordinates, destination.format() != Format::Csv);
-    let points = Points::open(opened, &arguments.point_flags, own, &chosen.crs, finds_numbers)?;
+        (&chosen.reader.options.coordinates, destination.format() != Format::Csv);
+    let points = Points::open(opened, &arguments.point_flags, own, chosen.crs(), finds_numbers)?;
     points::run(points, &chosen, &query, &destination)
 }

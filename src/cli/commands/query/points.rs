@@ -26,13 +26,12 @@ pub fn run(
     query: &Query,
     destination: &Destination,
 ) -> Result<()> {
-    let (name, partition) =
-        (points.input.name.clone(), chosen.definition.options.partition.as_deref());
+    let (name, partition) = (points.input.name.clone(), chosen.reader.options.partition.as_deref());
     let column = partition.and_then(|name| points.input.column(name));
     if let (Some(partition), None, None) = (partition, column, &chosen.partition) {
         bail!(Usage(format!(
             "{} is partitioned by {partition}, but {name} has no such column; give a value with --in",
-            chosen.definition.name
+            chosen.name
         )));
     }
     let search = Search {
@@ -42,7 +41,7 @@ pub fn run(
         query,
     };
     let (answers, layout) =
-        Answers::new(chosen, points.input.columns.clone(), destination.format())?;
+        Answers::new(chosen, points.input.columns.clone(), destination.format());
     let (crs, axes) = (points.crs.clone(), points.coordinates.first_chunk().copied());
     let axes = axes.filter(|_| chosen.map_crs().is_some());
     let output = Writer::new(destination, &layout, axes.map(|_| &crs))?;
@@ -102,12 +101,12 @@ fn position(chunk: &Chunk, axes: [usize; 2], row: usize) -> Option<[f64; 2]> {
 /// Whether most of a chunk's points would be among the sites only with their coordinates swapped.
 fn seem_swapped(chunk: &Chunk, axes: [usize; 2], crs: &Crs, chosen: &Chosen) -> bool {
     let extent = Extent::of(&chosen.partitions.indexes);
-    let (Some(extent), Ok(reprojection)) = (extent, Reprojection::new(crs, &chosen.crs)) else {
+    let (Some(extent), Ok(reprojection)) = (extent, Reprojection::new(crs, chosen.crs())) else {
         return false;
     };
     let in_index = |point| {
         let moved = reprojection.as_ref().map_or(Some(point), |to| to.apply(point).ok());
-        moved.map(|moved| chosen.crs.kind().index_point(moved))
+        moved.map(|moved| chosen.crs().kind().index_point(moved))
     };
     let is_swapped = |&row: &usize| {
         let [x, y] = position(chunk, axes, row)?;

@@ -55,7 +55,7 @@ pub fn draw(scene: &Scene) -> Result<String> {
     let size = [LEFT + WIDTH + 36.0, lower.corners()[1][1] + BOTTOM];
     let mut canvas = Canvas::new(size, &scene.title, &scene.subtitle(sites.len(), reading));
     canvas.add_panel(upper, content, [Axis::Unlabelled, Axis::Named(quantity)]);
-    let name = &scene.chosen.definition.options.coordinates.columns()[0];
+    let name = &scene.chosen.reader.options.coordinates.columns()[0];
     canvas.add_panel(
         lower,
         stems(&sites, &owners, lower),

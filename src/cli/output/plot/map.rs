@@ -22,7 +22,7 @@ const LEGEND_WIDTH: f64 = 130.0;
 const LEAST_WIDTH: f64 = 860.0;
 
 pub fn draw(scene: &Scene) -> Result<String> {
-    let (index, crs) = (scene.chosen.index(), &scene.chosen.crs);
+    let (index, crs) = (scene.chosen.index(), scene.chosen.crs());
     let bbox = scene.bbox.map(TryInto::try_into).transpose()?;
     let bbox = crs.kind().index_bbox(index, bbox)?.context("there are no sites to plot")?;
     let view = View::new(bbox, index.space() == Space::Sphere);
@@ -56,7 +56,7 @@ pub fn draw(scene: &Scene) -> Result<String> {
     content.append(marks.draw(owners.as_ref()));
     canvas.add(marks.legend(legend));
 
-    let [x, y] = match scene.chosen.definition.options.coordinates.columns() {
+    let [x, y] = match scene.chosen.reader.options.coordinates.columns() {
         [x, y] => [x.as_str(), y],
         _ => ["x", "y"],
     };

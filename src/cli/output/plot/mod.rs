@@ -19,7 +19,7 @@ use crate::cli::report::Progress;
 const PNG_SCALE: f32 = 2.0;
 
 pub fn svg(scene: &Scene) -> Result<String> {
-    if scene.chosen.space.dimensions() == 1 { line::draw(scene) } else { map::draw(scene) }
+    if scene.chosen.reader.space.dimensions() == 1 { line::draw(scene) } else { map::draw(scene) }
 }
 
 /// Renders with a font that is built in, so that the picture is the same on every machine.

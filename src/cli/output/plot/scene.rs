@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use crate::cli::output::{layout::text, site_columns};
-use crate::cli::{input::same, report::count, source::Chosen};
+use crate::cli::{report::count, source::Chosen};
 use crate::index::OwnedId;
+use crate::store::names::find;
 
 pub struct Scene<'a> {
     pub chosen: &'a Chosen,
@@ -47,13 +48,13 @@ impl<'a> Scene<'a> {
 
 /// The sites, each labelled by the column `name` if there is one, else by its id.
 fn read_sites(chosen: &Chosen) -> Result<Vec<Site>> {
-    let own = site_columns::SiteColumns::new(chosen)?.names;
-    let label = own.iter().find(|name| same(name, "name")).unwrap_or(&chosen.definition.options.id);
-    let mut sites = Vec::new();
-    site_columns::positions(chosen, label, None, |id, position, label| {
-        let (position, label) = (chosen.crs.kind().index_point(position), text(label).into_owned());
-        let p = chosen.index().probability(id);
-        sites.extend(p.map(|p| Site { id: id.into(), position, p, label }));
+    let (reader, mut sites) = (&chosen.reader, Vec::new());
+    let label = find(&reader.table.columns, "name").unwrap_or(&reader.options.id);
+    site_columns::visit(chosen, std::slice::from_ref(label), None, |_, site| {
+        let position = [site.position[0], site.position.get(1).copied().unwrap_or(0.0)];
+        let label = text(site.row.get(reader.width())?).into_owned();
+        sites.push(Site { id: site.id.into(), position, p: site.p.clamp(0.0, 1.0), label });
+        Ok(())
     })?;
     Ok(sites)
 }
