@@ -1,8 +1,10 @@
 //! Built indexes on disk, so that a new process need not build them again.
 //!
 //! Each dataset has a folder with one sled database for its stored version, and a manifest that names
-//! it and lists its files. A version is never changed once written, and renaming
-//! the manifest publishes it. Nothing here is needed for an answer: every failure is a [`Miss`].
+//! it and lists its files. A version is never changed once written, and renaming the manifest publishes
+//! it. Nothing here is needed for an answer: every failure is a [`Miss`].
+//!
+//! From the top down: `folder` has a version's files, `values` what is in them, and `sled_thread` sled.
 
 mod access;
 mod folder;

@@ -206,7 +206,6 @@ impl ChunkReader<'_> {
 }
 
 impl Read for ChunkReader<'_> {
-    #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(number) = self.number.filter(|_| self.offset >= self.chunk.len()) {
             self.turn_to(number + 1).map_err(|miss| keep(&mut self.miss, miss))?;
@@ -214,6 +213,19 @@ impl Read for ChunkReader<'_> {
         let count = (&self.chunk[self.offset..]).read(buffer)?;
         self.offset += count;
         Ok(count)
+    }
+
+    /// Small values are read a number at a time.
+    #[inline]
+    fn read_exact(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        match self.chunk.get(self.offset..self.offset + buffer.len()) {
+            Some(bytes) => {
+                buffer.copy_from_slice(bytes);
+                self.offset += buffer.len();
+                Ok(())
+            }
+            None => self.take(u64::MAX).read_exact(buffer),
+        }
     }
 }
 
