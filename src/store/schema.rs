@@ -1,5 +1,7 @@
 //! Our own tables in a database: their level, and the migrations that create them.
 
+use std::collections::HashSet;
+
 use rusqlite::{Connection, OptionalExtension};
 
 use super::names::quote;
@@ -14,9 +16,12 @@ pub const SHARED_LOG: &str = "lnn_log";
 
 /// Whether `table` is one of ours.
 pub fn is_ours(table: &str) -> bool {
-    let is_log = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
-    ["lnn_schema", "lnn_datasets", SHARED_LOG].contains(&table)
-        || table.strip_prefix("lnn_log_").is_some_and(is_log)
+    ["lnn_schema", "lnn_datasets"].contains(&table) || is_log(table)
+}
+
+fn is_log(table: &str) -> bool {
+    let number = table.strip_prefix("lnn_log_");
+    table == SHARED_LOG || number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 /// The level of `schema`, which is 0 without datasets; an error if it is newer than we know.
@@ -69,14 +74,16 @@ pub fn has_log(db: &Connection, schema: &str, name: &str) -> Result<bool> {
 /// Drops the logs that no trigger writes to. SQLite drops no table while a statement is reading, so
 /// then they are only emptied, until the next time.
 pub fn drop_unused_logs(db: &Connection, schema: &str) -> Result<()> {
-    let master = format!("{}.sqlite_master", quote(schema));
-    let mut unused = db.prepare(&format!(
-        "SELECT name FROM {master} WHERE type = 'table' AND name GLOB 'lnn_log*' AND name NOT IN
-         (SELECT log.name FROM {master} AS log WHERE log.name GLOB 'lnn_log*' AND EXISTS
-          (SELECT 1 FROM {master} WHERE type = 'trigger' AND instr(sql, 'INTO ' || log.name || ' ')))"
+    let mut objects = db.prepare(&format!(
+        "SELECT name, type = 'table', sql FROM {}.sqlite_master WHERE type IN ('table', 'trigger')",
+        quote(schema)
     ))?;
-    let names: Vec<String> = unused.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-    for name in names.iter().filter(|name| is_ours(name)) {
+    let objects: Vec<(String, bool, String)> =
+        objects.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let written = objects.iter().flat_map(|(.., sql)| sql.split("INSERT INTO ").skip(1));
+    let written: HashSet<&str> = written.filter_map(|rest| rest.split(' ').next()).collect();
+    let logs = objects.iter().filter(|(name, is_table, _)| *is_table && is_log(name));
+    for (name, ..) in logs.filter(|(name, ..)| !written.contains(&**name)) {
         let [table, trigger] = [name, &format!("{name}_trim")]
             .map(|name| format!("{}.{}", quote(schema), quote(name)));
         db.execute_batch(&format!("DROP TRIGGER IF EXISTS {trigger}; DELETE FROM {table}"))?;

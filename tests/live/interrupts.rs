@@ -100,3 +100,26 @@ fn a_progress_handler_stops_the_caches_loads_and_stores() {
         db.gives("SELECT lnn_check('s')", "ok");
     }
 }
+
+#[test]
+fn a_create_that_is_stopped_in_any_stage_makes_nothing() {
+    let (folder, create) = (Folder::with(&scattered(20_000)), "SELECT lnn_create('s')");
+    let db = folder.open();
+    let (mut calls, mut stops) = (0, 0);
+    // It ends with the first that is not stopped.
+    for last in std::iter::successors(Some(1), |last| Some(last + last / 4 + 1)) {
+        calls = 0;
+        let handler = || {
+            calls += 1;
+            calls == last
+        };
+        if !is_stopped(&db, 1009, handler, create) {
+            break;
+        }
+        stops += 1;
+        db.gives("SELECT name FROM sqlite_master", "s");
+        assert!(!folder.cache().exists(), "after {last} calls");
+    }
+    assert!(stops > 10, "{stops} stops, {calls} calls");
+    db.gives("SELECT sites, cells > 0, cached FROM lnn_info", "20000|1|1");
+}

@@ -36,7 +36,7 @@ static HIDDEN: [Hidden; 9] = [
     Hidden::Pragma("index_list"),
     Hidden::Pragma("index_xinfo"),
     Hidden::Pragma("schema_version"),
-    Hidden::Function("like"),
+    Hidden::Function("glob"),
 ];
 const PRAGMAS: [&str; 5] = [
     "case_sensitive_like",

@@ -92,7 +92,7 @@ fn repeating_a_create_is_harmless_and_other_options_are_refused() {
         "CREATE TABLE t(id PRIMARY KEY, x, p); SELECT lnn_create('t', 'name=s')",
         &["already exists"],
     );
-    db.refuses("SELECT lnn_create('lnn_log', 'x=seq', 'p=1')", &["own table"]);
+    db.refuses("SELECT lnn_create('lnn_log_1', 'x=token', 'p=1')", &["own table"]);
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn dropping_removes_all_but_the_table() {
     assert!(folder.cache().exists());
     db.run("SELECT lnn_drop(name) FROM lnn_info");
     db.gives("SELECT count(*) FROM sqlite_master WHERE tbl_name = 's' AND type = 'trigger'", "0");
-    db.gives("SELECT (SELECT count(*) FROM lnn_log), (SELECT count(*) FROM lnn_datasets), count(*) FROM s", "0|0|2");
+    db.gives("SELECT (SELECT count(*) FROM lnn_log_2), (SELECT count(*) FROM lnn_datasets), count(*) FROM s", "0|0|2");
     assert!(!folder.cache().exists());
     db.gives(
         "SELECT lnn_create('s', 'p=1 - p'); SELECT id, likeliness FROM lnn('s', 0) LIMIT 1",
