@@ -14,7 +14,7 @@ use super::input::Opened;
 use super::partitions::Partitions;
 use super::report::{self, Progress, Usage};
 use crate::crs::Crs;
-use crate::index::{Index, check_bbox};
+use crate::index::{Error, Index, check_bbox};
 use crate::store::names::quote;
 use crate::store::reader::Reader;
 
@@ -71,21 +71,6 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
     // A write to the copy would look as if it had reached the database.
     connection.pragma_update(None, "query_only", is_database)?;
     Ok(connection)
-}
-
-/// The coordinate system of the dataset that is named, or else the one that all share.
-pub fn system(database: &Database, source: &Source) -> Result<Option<Crs>> {
-    let names = source.name.clone().map_or_else(|| database.names(), |name| Ok(vec![name]))?;
-    let mut systems = Vec::new();
-    for name in &names {
-        systems.push(Reader::new(database, &database.definition(name)?)?.positions.crs);
-    }
-    systems.dedup();
-    if systems.len() > 1 {
-        let names = names.join(", ");
-        bail!(Usage(format!("say with --name whose coordinate system the result has: {names}")));
-    }
-    Ok(systems.pop())
 }
 
 /// The sites that a command works on. Their indexes and table are read in one transaction, so they agree.
@@ -199,8 +184,10 @@ impl Diagram {
             (_, Some(&[west, south, east, north])) => {
                 let mut bbox = [west, south, east, north];
                 chosen.crs().kind().to_index(&mut bbox);
-                let Err(error) = check_bbox(chosen.reader.space, bbox) else { return Ok(chosen) };
-                format!("WEST,SOUTH,EAST,NORTH: {error}")
+                match check_bbox(chosen.reader.space, bbox) {
+                    Err(Error::Bbox { problem, .. }) => format!("WEST,SOUTH,EAST,NORTH: {problem}"),
+                    _ => return Ok(chosen),
+                }
             }
             _ => "WEST,SOUTH,EAST,NORTH".to_owned(),
         };

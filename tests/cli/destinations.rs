@@ -87,6 +87,41 @@ fn features_are_in_their_own_system_and_name_it() {
 }
 
 #[test]
+fn an_sql_result_is_in_the_system_of_its_own_table_or_dataset() {
+    let shell = Shell::new();
+    layer(&shell, "utm.gpkg", "32632", &UTM_32);
+    layer(&shell, "web.gpkg", "3857", &MERCATOR);
+    shell.database("web.gpkg").execute_batch("ALTER TABLE s DROP p").unwrap();
+    shell.ok("import a.db utm.gpkg");
+    shell.ok("import a.db web.gpkg");
+    let first = |flags: &str| {
+        let written = crate::shell::json(&shell.ok(&format!("sql a.db {flags} --format geojson")));
+        let x = written["features"][0]["geometry"]["coordinates"][0].as_f64();
+        (
+            written["crs"]["properties"]["name"]
+                .as_str()
+                .unwrap()
+                .rsplit(':')
+                .next()
+                .unwrap()
+                .to_owned(),
+            x,
+        )
+    };
+    assert_eq!(first("`SELECT * FROM utm`"), ("32632".into(), Some(UTM_32[0][0])));
+    assert_eq!(first("`SELECT * FROM web`"), ("3857".into(), Some(MERCATOR[0][0])));
+
+    shell.ok("import a.db web.gpkg --table other --p 1");
+    let cells = "`SELECT * FROM lnn_cells('other')`";
+    shell.ends(
+        2,
+        &format!("sql a.db {cells} --format geojson"),
+        &["EPSG:3857 or EPSG:32632", "--name"],
+    );
+    assert_eq!(first(&format!("{cells} --name other")).0, "3857");
+}
+
+#[test]
 fn cells_are_in_the_layers_coordinates_from_the_command_and_from_sql() {
     for (code, sites) in [("32632", UTM_32), ("3857", MERCATOR)] {
         let shell = Shell::new();

@@ -110,3 +110,15 @@ fn an_unknown_ending_a_box_off_the_globe_or_no_sites_is_refused() {
         &["latitude"],
     );
 }
+
+#[test]
+fn web_mercator_is_drawn_as_its_longitudes_and_latitudes_are() {
+    use crate::coordinates::{DEGREES, MERCATOR, layer};
+    let shell = Shell::new();
+    let [globe, web] = [("4326", DEGREES), ("3857", MERCATOR)].map(|(code, sites)| {
+        layer(&shell, &format!("{code}.gpkg"), code, &sites);
+        shell.ok(&format!("plot {code}.gpkg --title map -o {code}.svg"));
+        String::from_utf8(shell.read(&format!("{code}.svg"))).unwrap()
+    });
+    assert!(web.contains("°N") && web == globe, "{web}");
+}

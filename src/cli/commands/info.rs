@@ -21,8 +21,7 @@ pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
     let connection = database::open_to_read(db)?;
     let mut statement = connection.prepare("SELECT * FROM lnn_info")?;
     if destination.format() != Format::Table {
-        let file =
-            output::statement::write(&connection, &mut statement, &destination, &|| Ok(None))?;
+        let file = output::statement::write(&connection, &mut statement, None, &destination)?;
         return file.map_or(Ok(()), |file| file.keep());
     }
     // The columns are too many for a terminal, so each gets a line.

@@ -28,8 +28,7 @@ pub fn run(Arguments { output, source, statements }: &Arguments) -> Result<()> {
     let (mut statements, mut last) = (Batch::new(&connection, statements), None);
     let mut results = 0;
     while let Some(mut statement) = statements.next()? {
-        let system = || source::system(&connection, source);
-        match statement::write(&connection, &mut statement, &destination, &system) {
+        match statement::write(&connection, &mut statement, source.name.as_deref(), &destination) {
             Ok(Some(file)) => (last, results) = (Some(file), results + 1),
             // The reader has left, but the statements that follow may write.
             Err(error) if !is_closed_pipe(&error) => return Err(error),

@@ -9,6 +9,7 @@ mod geojson;
 mod geopackage;
 mod layout;
 pub mod plot;
+mod position;
 mod shape;
 pub mod site_columns;
 pub mod statement;

@@ -12,9 +12,7 @@ use crate::index::{Neighbour, OwnedId, Query};
 
 pub fn run(chosen: &Chosen, typed: &[f64], query: &Query, destination: &Destination) -> Result<()> {
     let point = locate(chosen, typed)?;
-    let found =
-        chosen.index().search(&point, query).map_err(|error| Usage(format!("--at: {error}")))?;
-    let found: Vec<Neighbour> = found.collect();
+    let found: Vec<Neighbour> = chosen.index().search(&point, query)?.collect();
 
     let (mut answers, layout) = Answers::new(chosen, Vec::new(), destination.format());
     let mut positions = foldhash::HashMap::default();
@@ -39,6 +37,7 @@ pub fn run(chosen: &Chosen, typed: &[f64], query: &Query, destination: &Destinat
 fn locate(chosen: &Chosen, typed: &[f64]) -> Result<Vec<f64>> {
     let mut point = typed.to_vec();
     chosen.crs().kind().to_index(&mut point);
+    chosen.reader.space.check(&point).map_err(|error| Usage(format!("--at: {error}")))?;
     let (&[a, b, ..], Some(extent)) = (typed, Extent::of(&chosen.partitions.indexes)) else {
         return Ok(point);
     };
