@@ -53,7 +53,6 @@ impl Reprojection {
                     return Err(refuse(format!("the datum shift of {} is unknown", crs.name())));
                 }
             };
-            // Of two values for a parameter, the first counts.
             let proj = Proj::from_proj_string(&format!("{shift} {}", description.proj));
             Ok(End { crs: crs.clone(), proj: proj.map_err(|error| refuse(error.to_string()))? })
         };
@@ -118,8 +117,10 @@ impl Description {
             known.map(|known| known.proj4).or(exception.is_none().then_some(&proj)).and_then(shift);
         let [datum, _] = known.map_or(names, |known| datum_names(Some(known.wkt)));
         let is_unnamed = datum.starts_with("unknown") || datum.starts_with("notspecified");
-        // Heights play no part, and no grid is at hand.
-        let words = proj.split_whitespace().filter(|word| !word.contains("grids="));
+        // The shift is given apart. Heights play no part, and no grid is at hand.
+        let words = proj
+            .split_whitespace()
+            .filter(|word| !word.contains("grids=") && !word.starts_with("+towgs84="));
         let proj = words.collect::<Vec<_>>().join(" ");
         Ok(Self { proj, shift, datum: if is_unnamed { String::new() } else { datum } })
     }

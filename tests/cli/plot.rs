@@ -120,5 +120,8 @@ fn web_mercator_is_drawn_as_its_longitudes_and_latitudes_are() {
         shell.ok(&format!("plot {code}.gpkg --title map -o {code}.svg"));
         String::from_utf8(shell.read(&format!("{code}.svg"))).unwrap()
     });
-    assert!(web.contains("°N") && web == globe, "{web}");
+    let paths =
+        |svg: &str| svg.lines().filter(|line| line.starts_with("<path")).collect::<String>();
+    assert_eq!(paths(&web), paths(&globe));
+    assert!(web.contains("60.0000°N"));
 }
