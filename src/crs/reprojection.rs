@@ -13,8 +13,9 @@ const MISDEFINED: [u16; 3] = [2065, 5513, 22700];
 
 /// Datums, by how their names start, for which the list's own shift cannot be found or trusted; and
 /// the geographic system that has the right one, if any does.
-const EXCEPTIONS: [(&str, Option<u16>); 8] = [
+const EXCEPTIONS: [(&str, Option<u16>); 9] = [
     ("ggrs1987", Some(4121)),
+    ("israeligeodetic", Some(4326)),
     ("israel", Some(4141)),
     ("militargeographischeinstitut", Some(4312)),
     ("fatuiva72", None),
