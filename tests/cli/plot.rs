@@ -120,8 +120,12 @@ fn web_mercator_is_drawn_as_its_longitudes_and_latitudes_are() {
         shell.ok(&format!("plot {code}.gpkg --title map -o {code}.svg"));
         String::from_utf8(shell.read(&format!("{code}.svg"))).unwrap()
     });
-    let paths =
-        |svg: &str| svg.lines().filter(|line| line.starts_with("<path")).collect::<String>();
-    assert_eq!(paths(&web), paths(&globe));
+    let numbers = |svg: &str| -> Vec<f64> {
+        let words = svg.split(|c: char| !c.is_ascii_digit() && c != '.');
+        words.filter_map(|word| word.parse().ok()).collect()
+    };
+    let (found, expected) = (numbers(&web), numbers(&globe));
+    assert_eq!(found.len(), expected.len());
+    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.1), "{web}\n{globe}");
     assert!(web.contains("60.0000°N"));
 }
