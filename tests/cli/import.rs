@@ -145,8 +145,16 @@ fn an_imported_table_keeps_its_system() {
     shell.write("home.json", layer(4326, "10,60"));
     shell.ok("import sites.db east.json --p 0.9");
     assert_eq!(metres(shell.ok("query sites.db --points home.json")), 558.0);
+    assert_eq!(metres(shell.ok("query home.json --p 1 --points sites.db")), 556.0);
     shell.ok("import sites.db home.json --table east --append");
     assert_eq!(metres(shell.ok("query sites.db --points home.json")), 0.0);
+
+    shell.write("grid.csv", "x,y,name\n556334,6651841,east\n");
+    shell.ok("import grid.db grid.csv --crs 25832 --p 1");
+    shell.write("far.csv", "name,lon,lat\nfar,0,0\n");
+    shell.ok("import all.db far.csv --p 1");
+    shell.ok("import all.db grid.db --table far --append");
+    assert_eq!(metres(shell.ok("query all.db --at 10,60")), 556.0);
 
     for flags in ["", "--append", "--replace"] {
         shell.ok(&format!("import plain.db east.json {flags}"));

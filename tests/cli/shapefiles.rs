@@ -81,6 +81,13 @@ fn each_shape_has_its_own_record_in_full() {
 }
 
 #[test]
+fn shapes_are_found_through_the_index_in_any_order() {
+    let mut parts = parts(&[EAST, NORTH].map(|[x, y]| Point::new(x, y)), &RECORDS[1..]);
+    parts[1].1[100..].rotate_left(8);
+    finds_east(&shell(&parts), "a.shp", &[]);
+}
+
+#[test]
 fn a_missing_part_is_named() {
     for (part, status, phrase) in [
         ("a.shx", 1, ".shx is missing"),

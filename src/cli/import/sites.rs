@@ -7,6 +7,7 @@ use super::columns::{Columns, Uses, column_of};
 use super::flags::SiteFlags;
 use super::layer;
 use super::table::Transfer;
+use super::values::{Quantity, Spelling};
 use crate::cli::database::{self, Database};
 use crate::cli::input::{Cell, Input, Opened, Request, Rows, same};
 use crate::cli::report::{self, Progress};
@@ -99,10 +100,10 @@ impl<'a> SiteFile<'a> {
     fn positions<'b>(&'b self, names: &[String]) -> impl Iterator<Item = Option<[f64; 2]>> + 'b {
         let columns = [0, 1].map(|axis| self.input.column(&names[axis]));
         (0..self.rows.len()).map(move |row| {
-            match columns.map(|column| Some(self.rows.cell(row, column?))) {
-                [Some(Cell::Real(x)), Some(Cell::Real(y))] => Some([x, y]),
-                _ => None,
-            }
+            let number = |column: Option<usize>| {
+                Spelling::default().plain_number(self.rows.cell(row, column?), Quantity::Amount)
+            };
+            Some([number(columns[0])?, number(columns[1])?])
         })
     }
 
@@ -176,9 +177,13 @@ impl<'a> SiteFile<'a> {
         };
         let moved: Vec<_> =
             self.positions(&position).enumerate().map(moved).collect::<Result<_>>()?;
-        self.input.columns.retain(|name| !position.contains(name));
-        self.rows.add_positions(self.input.columns.len(), None, &moved);
-        self.input.columns.extend([x.clone(), y.clone()]);
+        let columns = position.each_ref().map(|name| self.input.column(name));
+        for (axis, (column, name)) in columns.into_iter().flatten().zip([x, y]).enumerate() {
+            self.input.columns[column] = name.clone();
+            for (row, point) in moved.iter().enumerate() {
+                point.inspect(|point| self.rows.set_real(row, column, point[axis]));
+            }
+        }
         Ok(())
     }
 

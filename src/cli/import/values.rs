@@ -165,7 +165,7 @@ impl Spelling {
             }
             Cell::Raw(text) if kind != Kind::Text => self.literal(text).unwrap_or(text.into()),
             Cell::Raw(text) | Cell::Text(text) => text.into(),
-            Cell::Empty | Cell::Geometry(_) => ValueRef::Null,
+            Cell::Empty | Cell::Point(_) | Cell::Geometry(_) => ValueRef::Null,
             Cell::Integer(integer) => ValueRef::Integer(integer),
             Cell::Real(real) | Cell::Percent(real) => ValueRef::Real(real),
             Cell::Blob(blob) => ValueRef::Blob(blob),

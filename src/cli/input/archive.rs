@@ -5,7 +5,6 @@ use std::io::{self, Cursor, Read};
 use anyhow::Result;
 use zip::ZipArchive;
 
-use super::bytes::Bytes;
 use super::limit::Limit;
 use super::request::Request;
 
@@ -70,11 +69,11 @@ impl<'a> Archive<'a> {
         Ok(request.choose_layer("file", likeliest.unwrap_or(&self.members))?.to_owned())
     }
 
-    pub fn open(&mut self, name: &str) -> Result<Option<Bytes>> {
+    pub fn open(&mut self, name: &str) -> Result<Option<Cursor<Vec<u8>>>> {
         let Some(name) = self.members.iter().find(|member| member.eq_ignore_ascii_case(name))
         else {
             return Ok(None);
         };
-        Ok(Some(Box::new(Cursor::new(self.limit.read_to_end(self.zip.by_name(name)?)?))))
+        Ok(Some(Cursor::new(self.limit.read_to_end(self.zip.by_name(name)?)?)))
     }
 }

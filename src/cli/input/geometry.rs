@@ -38,10 +38,25 @@ fn hex_digits(text: &str) -> Option<&str> {
     (digits.len() >= 18 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(digits)
 }
 
+/// The position in a cell that is a point with no SRID, as most are, without building a geometry.
 #[inline]
+pub fn plain_point(cell: Cell) -> Option<[f64; 2]> {
+    let point = match cell {
+        Cell::Point(point) => point,
+        // Little-endian WKB of type 1.
+        Cell::Blob([1, 1, 0, 0, 0, rest @ ..]) => match rest.as_chunks() {
+            (&[x, y], []) => [x, y].map(f64::from_le_bytes),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    (!point[0].is_nan()).then_some(point)
+}
+
 pub fn decode(cell: Cell<'_>) -> Result<Decoded<'_>> {
     match cell {
         Cell::Geometry(geometry) => Ok((Some(Cow::Borrowed(geometry)), None)),
+        Cell::Point(point) => Ok((Some(Cow::Owned(Point::from(point).into())), None)),
         Cell::Blob(blob) => binary(blob),
         Cell::Raw(text) | Cell::Text(text) if text.starts_with('{') => {
             let json: Value = serde_json::from_str(text).context("it is not valid GeoJSON")?;

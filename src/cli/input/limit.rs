@@ -8,13 +8,23 @@ use indicatif::{HumanBytes, ProgressBar};
 const ANY_FILE: u64 = 256 << 20;
 const RATIO: u64 = 64;
 
-/// Holds the count of the bytes that have been read, as a pipe has no size.
+/// Holds the file's size, and the count of the bytes read, which stands for the size of a pipe.
 #[derive(Clone)]
 pub struct Limit(pub ProgressBar);
 
 impl Limit {
     pub fn bytes(&self) -> u64 {
-        ANY_FILE.max(RATIO * self.0.position())
+        ANY_FILE.max(RATIO * self.0.length().unwrap_or_else(|| self.0.position()))
+    }
+
+    /// Shows the progress through a file that is not read from start to end.
+    #[inline]
+    pub fn show(&self, row: u64, rows: u64) {
+        if row.is_multiple_of(1 << 14)
+            && let Some(bytes) = self.0.length()
+        {
+            self.0.set_position((bytes as f64 * row as f64 / rows as f64) as u64);
+        }
     }
 
     #[inline]

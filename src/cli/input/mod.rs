@@ -36,6 +36,7 @@ use self::reader::Contents;
 pub use self::reader::Input;
 pub use self::request::{Pair, Request};
 pub use self::rows::{Cell, Rows};
+use self::shapefile::Part;
 
 const DATABASE: &[u8] = b"SQLite format 3\0";
 
@@ -90,20 +91,8 @@ impl Opened {
         let name = if is_stdin { "standard input".into() } else { self.path.display().to_string() };
         let limit = Limit(self.progress.clone());
         let contents = match self.bytes {
-            Some(bytes) => peek(bytes, BLOCK).map_err(Into::into).and_then(|(start, bytes)| {
-                match start.starts_with(shapefile::START) && self.path.is_file() {
-                    true => shapefile::read(
-                        |ending| beside(&self.path, ending, &limit),
-                        &limit,
-                        request,
-                    ),
-                    false => read_bytes(bytes, &limit, request, false),
-                }
-            }),
-            None => {
-                self.progress.set_position(self.progress.length().unwrap_or(0));
-                sqlite::read(&self.path, &limit, request)
-            }
+            Some(bytes) => read_file(&self.path, bytes, &limit, request),
+            None => sqlite::read(&self.path, &limit, request),
         };
         contents
             .and_then(|contents| Input::new(name.clone(), contents, limit, request))
@@ -111,15 +100,27 @@ impl Opened {
     }
 }
 
+/// A shapefile and Parquet are read where they lie, if they can be.
+fn read_file(path: &Path, bytes: Bytes, limit: &Limit, request: &Request) -> Result<Contents> {
+    let (start, bytes) = peek(bytes, BLOCK)?;
+    match limit.0.length() {
+        Some(_) if start.starts_with(shapefile::START) => {
+            shapefile::read(|ending| beside(path, ending, limit), limit, request)
+        }
+        Some(_) if parquet::is_parquet(&start) => parquet::read(File::open(path)?, limit, request),
+        _ => read_bytes(bytes, limit, request, false),
+    }
+}
+
 /// The file that differs from `path` only in its extension, in either letter case.
-fn beside(path: &Path, ending: &str, limit: &Limit) -> Result<Option<Bytes>> {
+fn beside(path: &Path, ending: &str, limit: &Limit) -> Result<Option<Box<dyn Part>>> {
     let paths = [ending, &ending.to_uppercase()].map(|ending| path.with_extension(ending));
     let Some(found) = paths.iter().find(|path| path.is_file()) else { return Ok(None) };
     let file = File::open(found).with_context(|| format!("cannot read {}", found.display()))?;
     if found != path {
         limit.0.inc_length(file.metadata()?.len());
     }
-    Ok(Some(Box::new(limit.0.wrap_read(file))))
+    Ok(Some(Box::new(file)))
 }
 
 fn read_bytes(bytes: Bytes, limit: &Limit, request: &Request, is_member: bool) -> Result<Contents> {
@@ -131,8 +132,8 @@ fn read_bytes(bytes: Bytes, limit: &Limit, request: &Request, is_member: bool) -
     if start.starts_with(b"PK\x03\x04") {
         return read_zip(limit.read_to_end(bytes)?, limit, request, is_member);
     }
-    if start.starts_with(b"PAR1") && start.contains(&0) {
-        return parquet::read(limit.read_to_end(bytes)?, limit, request);
+    if parquet::is_parquet(&start) {
+        return parquet::read(::bytes::Bytes::from(limit.read_to_end(bytes)?), limit, request);
     }
     let (start, text) = peek(bytes::decode(bytes, request)?, BLOCK)?;
     unread::refuse_markup(&String::from_utf8_lossy(&start))?;
@@ -152,12 +153,14 @@ fn read_zip(zip: Vec<u8>, limit: &Limit, request: &Request, is_member: bool) -> 
     ensure!(!is_member, "it is an archive within an archive; unpack it first");
     let name = archive.choose(request)?;
     let contents = match name.rsplit_once('.').filter(|(_, ending)| same(ending, "shp")) {
-        Some((stem, _)) => {
-            shapefile::read(|ending| archive.open(&format!("{stem}.{ending}")), limit, request)
-        }
+        Some((stem, _)) => shapefile::read(
+            |ending| Ok(archive.open(&format!("{stem}.{ending}"))?.map(|part| Box::new(part) as _)),
+            limit,
+            request,
+        ),
         None => {
             let member = archive.open(&name)?.context("it is empty")?;
-            read_bytes(member, limit, &Request { layer: None, ..request.clone() }, true)
+            read_bytes(Box::new(member), limit, &Request { layer: None, ..request.clone() }, true)
         }
     };
     contents.context(name)

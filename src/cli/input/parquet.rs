@@ -6,7 +6,7 @@ use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{AsBytes, DataType, Decimal};
 use parquet::file::metadata::FileMetaData;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{ChunkReader, FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use serde_json::Value;
@@ -23,16 +23,23 @@ const BATCH_ROWS: usize = 1024;
 /// Adds a column's cell of the next row.
 type Column = Box<dyn FnMut(&mut Rows) -> Result<()> + Send>;
 
-pub fn read(bytes: Vec<u8>, limit: &Limit, request: &Request) -> Result<Contents> {
-    let file =
-        SerializedFileReader::new(bytes::Bytes::from(bytes)).context("it is not valid Parquet")?;
+pub fn is_parquet(start: &[u8]) -> bool {
+    start.starts_with(b"PAR1") && start.contains(&0)
+}
+
+pub fn read(
+    source: impl ChunkReader + 'static,
+    limit: &Limit,
+    request: &Request,
+) -> Result<Contents> {
+    let file = SerializedFileReader::new(source).context("it is not valid Parquet")?;
     let metadata = file.metadata().file_metadata();
     let leaves = metadata.schema_descr().columns().to_vec();
     let mut contents =
         Contents::new(leaves.iter().map(|leaf| name(leaf)).collect(), Rows::default(), "row");
     find_geometry(metadata, &mut contents, request)?;
 
-    let (limit, mut columns) = (limit.clone(), Vec::new());
+    let (limit, mut columns, all) = (limit.clone(), Vec::new(), metadata.num_rows() as u64);
     let (mut groups, mut left, mut number) = (0..file.num_row_groups(), 0, 0);
     contents.stream = Some(Box::new(move |rows| {
         while left <= 0 {
@@ -50,6 +57,7 @@ pub fn read(bytes: Vec<u8>, limit: &Limit, request: &Request) -> Result<Contents
             column(rows).with_context(|| format!("row {number}, column {}", name(leaf)))?;
         }
         rows.end_row(number);
+        limit.show(number, all);
         Ok(true)
     }));
     Ok(contents)
@@ -169,18 +177,23 @@ fn cells<T: DataType>(
             (level, value) = (0, 0);
         }
         left -= 1;
+        if !is_list {
+            let is_defined = definitions.get(level).is_none_or(|&own| own == defined);
+            (level, value) = (level + 1, value + usize::from(is_defined));
+            rows.push(match is_defined {
+                true => cell(values.get(value - 1).context("it is cut short")?, &mut text),
+                false => Cell::Empty,
+            });
+            return Ok(());
+        }
         let mut list = Vec::new();
         loop {
             let mut found = Cell::Empty;
-            if definitions.get(level).is_none_or(|&own| own == defined) {
+            if definitions.get(level) == Some(&defined) {
                 found = cell(values.get(value).context("it is cut short")?, &mut text);
                 value += 1;
             }
             level += 1;
-            if !is_list {
-                rows.push(found);
-                return Ok(());
-            }
             list.push(match found {
                 Cell::Integer(integer) => integer.into(),
                 Cell::Real(real) => real.into(),
@@ -219,7 +232,7 @@ fn integer<'a>(leaf: &ColumnDescriptor, value: i64, text: &'a mut String) -> Cel
 }
 
 #[inline]
-fn binary<'a>(leaf: &ColumnDescriptor, bytes: &'a [u8], text: &'a mut String) -> Cell<'a> {
+fn binary<'a>(leaf: &ColumnDescPtr, bytes: &'a [u8], text: &'a mut String) -> Cell<'a> {
     match leaf.converted_type() {
         ConvertedType::UTF8 | ConvertedType::ENUM | ConvertedType::JSON => {
             str::from_utf8(bytes).map_or(Cell::Blob(bytes), Cell::Text)
@@ -238,6 +251,10 @@ fn binary<'a>(leaf: &ColumnDescriptor, bytes: &'a [u8], text: &'a mut String) ->
             [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
             Cell::Text(text)
         }
+        _ if leaf.logical_type_ref() == Some(&LogicalType::Float16) => {
+            let half = Field::convert_byte_array(leaf, bytes.to_vec().into());
+            half.map_or(Cell::Blob(bytes), |half| digits(&half.to_string()))
+        }
         _ => Cell::Blob(bytes),
     }
 }
@@ -247,6 +264,9 @@ fn digits(number: &str) -> Cell<'static> {
 }
 
 fn shown(field: Field, text: &mut String) -> Cell<'_> {
-    *text = field.to_string();
+    *text = field.to_string().trim_end_matches(" +00:00").to_owned();
+    // As SQLite writes a time: in UTC, and in whole seconds if it can.
+    let whole = text.split_once('.').filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'));
+    text.truncate(whole.map_or(text.len(), |(whole, _)| whole.len()));
     Cell::Text(text)
 }

@@ -74,6 +74,10 @@ impl Position {
     /// The coordinates in a cell, unless it has none.
     #[inline]
     pub fn read(&mut self, cell: Cell) -> Result<Option<[f64; 2]>> {
+        geometry::plain_point(cell).map_or_else(|| self.decode(cell), |point| Ok(Some(point)))
+    }
+
+    fn decode(&mut self, cell: Cell) -> Result<Option<[f64; 2]>> {
         if cell.is_missing() {
             return Ok(None);
         }

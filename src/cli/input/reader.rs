@@ -209,14 +209,14 @@ impl Input {
         }
         if let Some(geometry) = &mut self.geometry {
             let (name, Contents { unit, columns, .. }) = (&self.name, &self.contents);
-            let column = geometry.column;
-            let read = |row| {
+            let (column, dropped) =
+                (geometry.column, (!geometry.is_kept).then_some(geometry.column));
+            let locate = |rows: &Rows, row| {
                 let place =
                     || format!("{name}: {unit} {}, column {}", rows.line(row), columns[column]);
                 geometry.read(rows.cell(row, column)).with_context(place)
             };
-            let positions: Vec<_> = (0..rows.len()).map(read).collect::<Result<_>>()?;
-            rows.add_positions(width, (!geometry.is_kept).then_some(column), &positions);
+            rows.add_positions(width, dropped, locate)?;
         }
         Ok(rows)
     }

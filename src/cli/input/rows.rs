@@ -23,6 +23,7 @@ pub enum Cell<'a> {
     /// A fraction that a workbook shows as a percentage.
     Percent(f64),
     Blob(&'a [u8]),
+    Point([f64; 2]),
     Geometry(&'a Geometry),
 }
 
@@ -62,7 +63,7 @@ impl fmt::Display for Cell<'_> {
             Self::Integer(integer) => write!(f, "{integer}"),
             Self::Real(real) | Self::Percent(real) => write!(f, "{real}"),
             Self::Blob(blob) => write!(f, "a blob of {} bytes", blob.len()),
-            Self::Geometry(_) => f.write_str("a geometry"),
+            Self::Point(_) | Self::Geometry(_) => f.write_str("a geometry"),
             _ => f.pad(&format!("{:?}", self.text().unwrap_or_default())),
         }
     }
@@ -78,6 +79,7 @@ enum Stored {
     Real(f64),
     Percent(f64),
     Blob(usize, u32),
+    Point(usize),
     Geometry(usize),
 }
 
@@ -87,6 +89,7 @@ enum Stored {
 pub struct Rows {
     text: String,
     blobs: Vec<u8>,
+    points: Vec<[f64; 2]>,
     geometries: Vec<Geometry>,
     /// What the vertices of geometries take, and what text that cells share will take in a table.
     other_bytes: usize,
@@ -105,7 +108,8 @@ struct Span {
 
 impl Rows {
     /// Adds a cell to the row that `end_row` will close.
-    #[inline]
+    // Most callers know the kind of cell, which inlining turns into one branch.
+    #[inline(always)]
     pub fn push(&mut self, cell: Cell) {
         let mut keep = |text: &str, stored: fn(usize, u32) -> Stored| {
             let (start, text) = (self.text.len(), text.trim());
@@ -120,6 +124,10 @@ impl Rows {
             Cell::Real(real) if real.is_nan() => Stored::Empty,
             Cell::Real(real) => Stored::Real(real),
             Cell::Percent(real) => Stored::Percent(real),
+            Cell::Point(point) => {
+                self.points.push(point);
+                Stored::Point(self.points.len() - 1)
+            }
             Cell::Geometry(geometry) => return self.push_geometry(Some(geometry.clone())),
             Cell::Blob(blob) => {
                 self.blobs.extend(blob);
@@ -176,22 +184,32 @@ impl Rows {
         width
     }
 
-    /// Gives each row `width` cells, less the `dropped` column, and then its position.
-    pub fn add_positions(
+    /// Gives each row `width` cells, less the `dropped` column, and then the position that
+    /// `locate` finds for it.
+    #[inline]
+    pub fn add_positions<E>(
         &mut self,
         width: usize,
         dropped: Option<usize>,
-        positions: &[Option<[f64; 2]>],
-    ) {
-        let mut cells = Vec::with_capacity(self.rows.len() * (width + 2));
-        for (row, position) in self.rows.iter_mut().zip(positions) {
-            let (own, first_cell) = (&self.cells[row.first_cell..][..row.width], cells.len());
-            let kept = (0..width).filter(|&column| Some(column) != dropped);
-            kept.for_each(|column| cells.push(own.get(column).copied().unwrap_or(Stored::Empty)));
-            cells.extend(position.map_or([Stored::Empty; 2], |at| at.map(Stored::Real)));
-            *row = Span { first_cell, width: cells.len() - first_cell, line: row.line };
+        mut locate: impl FnMut(&Self, usize) -> Result<Option<[f64; 2]>, E>,
+    ) -> Result<(), E> {
+        let new_width = width + 2 - usize::from(dropped.is_some());
+        let mut cells = Vec::with_capacity(self.len() * new_width);
+        for row in 0..self.len() {
+            let own = &self.cells[self.rows[row].first_cell..][..self.width(row)];
+            for column in (0..width).filter(|&column| Some(column) != dropped) {
+                cells.push(own.get(column).copied().unwrap_or(Stored::Empty));
+            }
+            cells.extend(locate(self, row)?.map_or([Stored::Empty; 2], |at| at.map(Stored::Real)));
+            (self.rows[row].first_cell, self.rows[row].width) = (row * new_width, new_width);
         }
         (self.open, self.cells) = (cells.len(), cells);
+        Ok(())
+    }
+
+    /// Replaces a cell that is not empty.
+    pub fn set_real(&mut self, row: usize, column: usize, real: f64) {
+        self.cells[self.rows[row].first_cell + column] = Stored::Real(real);
     }
 
     /// Copies a column's cell in the first of these lines to the other rows among them.
@@ -222,6 +240,7 @@ impl Rows {
         Self {
             text: String::with_capacity(other.text.capacity()),
             blobs: Vec::with_capacity(other.blobs.capacity()),
+            points: Vec::with_capacity(other.points.len()),
             geometries: Vec::with_capacity(other.geometries.len()),
             cells: Vec::with_capacity(other.cells.len()),
             rows: Vec::with_capacity(other.rows.len()),
@@ -260,7 +279,9 @@ impl Rows {
 
     /// The memory that the rows take, roughly.
     pub fn bytes(&self) -> usize {
-        let geometries = size_of_val(self.geometries.as_slice()) + self.other_bytes;
+        let geometries = size_of_val(self.geometries.as_slice())
+            + size_of_val(self.points.as_slice())
+            + self.other_bytes;
         let cells = size_of_val(self.cells.as_slice()) + size_of_val(self.rows.as_slice());
         self.text.len() + self.blobs.len() + geometries + cells
     }
@@ -284,6 +305,7 @@ impl Rows {
             Stored::Integer(integer) => Cell::Integer(integer),
             Stored::Real(real) => Cell::Real(real),
             Stored::Percent(real) => Cell::Percent(real),
+            Stored::Point(place) => Cell::Point(self.points[place]),
             Stored::Geometry(place) => Cell::Geometry(&self.geometries[place]),
             Stored::Blob(start, len) => Cell::Blob(&self.blobs[start..start + len as usize]),
         }

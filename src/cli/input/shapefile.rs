@@ -1,11 +1,11 @@
 //! A shapefile's parts: shapes through `shapefile`, attributes from the dBASE table beside them.
 
-use std::io::{BufReader, Cursor, Read};
+use std::io::{BufReader, Cursor, Read, Seek};
 
 use anyhow::{Context, Result, bail, ensure};
 use shapefile::dbase::encoding::{DynEncoding, Encoding, EncodingRs};
 use shapefile::dbase::{self, CodePageMark, FieldInfo, FieldType};
-use shapefile::{Polygon, PolygonRing, Shape, ShapeReader};
+use shapefile::{Polygon, PolygonRing, ReadableShape, Shape};
 
 use super::bytes::{self, BLOCK, Bytes, peek};
 use super::limit::Limit;
@@ -18,16 +18,23 @@ use crate::store::value::parse_number;
 /// How a .shp starts, and a .shx too.
 pub const START: &[u8] = b"\0\0\x27\x0a";
 
+const HEADER_BYTES: usize = 100;
+
+/// One of a shapefile's files. An edit may leave its shapes out of order.
+pub trait Part: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Part for T {}
+
 /// `part` opens the file with an extension, if there is one.
 pub fn read(
-    mut part: impl FnMut(&str) -> Result<Option<Bytes>>,
+    mut part: impl FnMut(&str) -> Result<Option<Box<dyn Part>>>,
     limit: &Limit,
     request: &Request,
 ) -> Result<Contents> {
     let mut whole = |ending| part(ending)?.map(|bytes| limit.read_to_end(bytes)).transpose();
     let absent =
         |ending| format!("its .{ending} is missing; keep all parts of a shapefile together");
-    let [shp, shx] = [whole("shp")?.context(absent("shp"))?, whole("shx")?.context(absent("shx"))?];
+    let shx = whole("shx")?.context(absent("shx"))?;
     let [prj, cpg] = [whole("prj")?, whole("cpg")?].map(|text| {
         text.map(|text| {
             String::from_utf8_lossy(&text).trim_matches([' ', '\r', '\n', '\u{feff}']).to_owned()
@@ -35,10 +42,11 @@ pub fn read(
     });
     let crs =
         request.system(|| prj.map_or(Ok(None), |prj| Crs::declared(&prj))).context("its .prj")?;
-    let mut shapes = ShapeReader::with_shx(Cursor::new(shp), Cursor::new(shx))?;
+    let source = BufReader::with_capacity(BLOCK, part("shp")?.context(absent("shp"))?);
+    let mut shapes = Shapes { source, position: 0, record: Vec::new() };
     let mut table =
         Attributes::new(part("dbf")?.context(absent("dbf"))?, cpg, request).context("its .dbf")?;
-    let count = shapes.shape_count()?;
+    let count = shx.len().saturating_sub(HEADER_BYTES) / 8;
     ensure!(
         count == table.records,
         "it has {count} shapes, but its .dbf has {} records",
@@ -48,22 +56,59 @@ pub fn read(
     let mut columns: Vec<String> =
         table.fields.iter().map(|field| field.name().to_owned()).collect();
     columns.push("geometry".to_owned());
-    let mut done = 0;
+    let (mut done, limit) = (0, limit.clone());
     let stream = move |rows: &mut Rows| {
-        let Some(shape) = shapes.read_nth_shape(done) else { return Ok(false) };
+        let Some(&entry) = shx.get(HEADER_BYTES + 8 * done..).and_then(<[u8]>::first_chunk) else {
+            return Ok(false);
+        };
         done += 1;
         let place = || format!("feature {done}");
         if table.read(rows).with_context(place)? {
-            rows.push_geometry(shape.and_then(geometry).with_context(place)?);
+            shapes.read(entry, rows).with_context(place)?;
             rows.end_row(done as u64);
         }
+        limit.show(done as u64, count as u64);
         Ok(true)
     };
     let (geometry, stream) = (Some(columns.len() - 1), Some(Box::new(stream) as _));
     Ok(Contents { geometry, crs, stream, ..Contents::new(columns, Rows::default(), "feature") })
 }
 
-#[inline]
+/// `shapefile` parses each shape. Its own reader would borrow, or else seek twice for each.
+struct Shapes {
+    source: BufReader<Box<dyn Part>>,
+    position: i64,
+    record: Vec<u8>,
+}
+
+impl Shapes {
+    /// Adds the shape that an entry of the .shx locates, by its offset and length in 16-bit words.
+    #[inline]
+    fn read(&mut self, entry: [u8; 8], rows: &mut Rows) -> Result<()> {
+        let entry = u64::from_be_bytes(entry);
+        let (start, len) = (2 * (entry >> 32) as i64 + 8, 2 * (entry as u32 as usize));
+        self.source.seek_relative(start - self.position)?;
+        self.position = start + len as i64;
+        let record = match self.source.buffer().get(..len) {
+            Some(record) => {
+                self.position = start;
+                record
+            }
+            None => {
+                self.record.clear();
+                self.source.by_ref().take(len as u64).read_to_end(&mut self.record)?;
+                &self.record
+            }
+        };
+        ensure!(record.len() == len, "its .shp is cut short");
+        match Shape::read_from(&mut Cursor::new(record), len.try_into()?)? {
+            Shape::Point(point) => rows.push(Cell::Point([point.x, point.y])),
+            shape => rows.push_geometry(geometry(shape)?),
+        }
+        Ok(())
+    }
+}
+
 fn geometry(shape: Shape) -> Result<Option<geo::Geometry>, shapefile::Error> {
     match shape {
         Shape::NullShape => Ok(None),
@@ -127,6 +172,12 @@ impl Attributes {
         let mut rest = rest;
         for field in &self.fields {
             let bytes = rest.split_off(..field.length().into()).context("its .dbf is damaged")?;
+            if field.field_type() == FieldType::Numeric
+                && let Some(integer) = natural(bytes)
+            {
+                rows.push(Cell::Integer(integer));
+                continue;
+            }
             let bytes = bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].trim_ascii();
             let text = match bytes.is_ascii() {
                 true => str::from_utf8(bytes)?.into(),
@@ -162,4 +213,13 @@ impl Attributes {
         }
         Ok(true)
     }
+}
+
+/// The digits after a field's padding, which is most of what such tables hold.
+#[inline]
+fn natural(field: &[u8]) -> Option<i64> {
+    let digits = Some(field.trim_ascii_start()).filter(|digits| (1..19).contains(&digits.len()))?;
+    digits
+        .iter()
+        .try_fold(0, |sum, digit| Some(10 * sum + i64::from(char::from(*digit).to_digit(10)?)))
 }

@@ -12,7 +12,7 @@ use super::reader::Contents;
 use super::request::Request;
 use super::rows::{Cell, Rows};
 use crate::cli::database;
-use crate::store::{geometry, names::quote};
+use crate::store::{catalogue::Definition, geometry, lookup, names::quote, options::Coordinates};
 
 pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     let connection = database::open_to_read(path)?;
@@ -26,7 +26,8 @@ pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     let mut names: Vec<String> = layers.iter().map(|layer| layer.table.clone()).collect();
     names.dedup();
     if request.layer.is_some() || names.is_empty() {
-        names = crate::store::lookup::table_names(&connection, "main")?;
+        names = lookup::table_names(&connection, "main")?;
+        names.retain(|name| !["geometry_columns", "spatial_ref_sys"].contains(&name.as_str()));
     }
     if request.layer.is_some() {
         names.extend(strings("SELECT name FROM sqlite_schema WHERE type = 'view'", &[])?);
@@ -59,6 +60,17 @@ pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     {
         contents.geometry = contents.columns.iter().position(|column| same(column, &layer.column));
         contents.crs = request.system(|| geometry::system(&connection, "main", layer.srid))?;
+    } else if request.geometry.is_none() {
+        // A dataset knows the system of its table's coordinates.
+        for dataset in connection.names()? {
+            let Definition { source, options, .. } = connection.definition(&dataset)?;
+            if let (true, Some(crs), Coordinates::Euclidean(axes)) =
+                (same(&source, name), options.crs, options.coordinates)
+                && let Ok(axes) = axes.try_into()
+            {
+                (contents.position, contents.crs) = (Some(axes), Some(crs));
+            }
+        }
     }
     Ok(contents)
 }
