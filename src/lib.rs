@@ -39,6 +39,8 @@
 //! | one number | [`Index::likeliness`], [`Index::coverage`], [`Index::at_least`], [`Index::reach`], [`Index::expected_distance`] |
 //! | answers for a subset | [`Query::excluding`], [`Index::among`] |
 //! | the most likely Voronoi diagram | [`Index::intervals`] on a line; `Index::regions` in the plane and on the sphere |
+//! | an index from an iterator, of arrays or geo-types points | [`Index::bulk_load`], [`Position`] |
+//! | the sites | [`Index::iter`], [`Index::get`] |
 //! | changes | [`Index::insert`], [`Index::remove`], then [`Index::with_cells`] for full speed |
 //! | a choice of [`Strategy`], or a build that can be interrupted | [`Index::build`] |
 //! | an index that outlives the process | [`Index::to_bytes`], [`Index::from_bytes`], and [`Index::fingerprint`] to match it with its sites |
@@ -51,7 +53,12 @@
 //!
 //! Sites at one distance do not shadow each other. Among the sites within a relative 1e-12 of the
 //! greatest likeliness the closest wins, then the smallest [`Id`]. A ranking repeats that choice on the
-//! rest, and leaves out sites of likeliness 0.
+//! rest, and leaves out sites of likeliness 0. On the sphere, distances within 50 nm are one distance.
+//!
+//! # Memory
+//!
+//! A large allocation that fails is [`Error::OutOfMemory`]. The few calls that return no `Result` panic
+//! instead, and each names a twin that does not.
 //!
 //! # Features
 //!
@@ -80,10 +87,13 @@ mod sql;
 mod store;
 
 #[cfg(feature = "diagram")]
+pub use geo;
+pub use geo_types;
+#[cfg(feature = "diagram")]
 pub use index::Region;
 pub use index::{
-    Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Neighbour, Neighbours, Order,
-    OwnedId, Query, Result, Sites, Space, Strategy,
+    Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Iter, Neighbour, Neighbours,
+    Order, OwnedId, OwnedInterval, Position, Query, Result, Site, Sites, Space, Strategy,
 };
 #[cfg(feature = "sqlite")]
 pub use sql::register;

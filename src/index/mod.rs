@@ -21,26 +21,10 @@ mod tree;
 pub use self::api::*;
 #[cfg(feature = "diagram")]
 pub use self::diagram::Region;
-#[cfg(feature = "diagram")]
-#[allow(unused_imports)]
+#[cfg(feature = "cli")]
 pub(crate) use self::diagram::check_bbox;
 pub use self::error::{Error, Result};
-#[allow(unused_imports)]
+#[cfg(feature = "sqlite")]
 pub(crate) use self::limits::{MAX_COORDINATE, MAX_LATITUDE, MAX_LONGITUDE, PROBABILITIES};
-pub use self::sites::{Id, OwnedId, Sites, Space};
+pub use self::sites::{Id, OwnedId, Position, Sites, Space};
 pub use self::support::Interrupt;
-
-/// The old path of [`support::memory`].
-pub(crate) mod pages {
-    use super::support::memory;
-
-    pub(super) fn vec_with_capacity<T>(capacity: usize) -> Vec<T> {
-        memory::with_capacity(capacity).expect("there is memory")
-    }
-
-    pub(super) fn collect<T>(len: usize, values: impl IntoIterator<Item = T>) -> Vec<T> {
-        let mut collected = vec_with_capacity(len);
-        collected.extend(values);
-        collected
-    }
-}

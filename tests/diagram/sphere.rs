@@ -100,6 +100,35 @@ fn bisectors_through_the_poles_and_along_the_sides_give_right_diagrams() {
 }
 
 #[test]
+fn the_areas_on_a_grid_add_up_to_its_box() {
+    let grids = [(0.01, 14.0, 44.0), (0.1, 179.5, -17.0), (1.0, -5.0, 79.0), (10.0, 0.0, -80.0)];
+    for (seed, (step, west, south)) in (0..6).flat_map(|seed| grids.map(|grid| (seed, grid))) {
+        let mut rng = Rng::with_seed(seed);
+        let node = |i: i32| [west + f64::from(i % 12) * step, south + f64::from(i / 12) * step];
+        let list = sites((0..144).map(|i| (node(i), rng.f64())));
+        let [east, north] = node(143);
+        let regions = checked(Sphere, &list, Some([west, south, east, north]), "a grid");
+        let band = north.to_radians().sin() - south.to_radians().sin();
+        let whole = (east - west).to_radians() * band * EARTH_RADIUS.powi(2);
+        let error = regions.iter().map(|region| region.area).sum::<f64>() / whole - 1.0;
+        assert!(error.abs() < 1e-11, "step {step}, seed {seed}: {error:e}");
+    }
+}
+
+#[test]
+fn sites_that_only_rounding_parts_are_at_one_place() {
+    for twin in [359.9, -0.3 + 0.2] {
+        let index = index_of(Sphere, &sites([([-0.1, 7.0], 0.5), ([twin, 7.0], 0.6)]));
+        let regions = regions_of(&index, Some([-1.0, 6.0, 1.0, 8.0]));
+        assert_eq!(regions.iter().map(|region| region.id).collect::<Vec<_>>(), [2]);
+        assert_eq!(
+            [-0.9, 0.9].map(|lon| index.lnn(&[lon, 7.0])),
+            [Ok(Some(2.into())), Ok(Some(2.into()))]
+        );
+    }
+}
+
+#[test]
 fn areas_are_those_of_the_true_regions() {
     let earth = 4.0 * PI * EARTH_RADIUS * EARTH_RADIUS;
     let axes = [[0.0, 0.0], [90.0, 0.0], [180.0, 0.0], [-90.0, 0.0], [0.0, 90.0], [0.0, -90.0]];

@@ -2,14 +2,17 @@
 
 mod allocation;
 mod answers;
+mod api;
 mod bad_input;
 mod cells;
 mod changes;
 #[path = "../common/mod.rs"]
 mod common;
+mod interrupts;
 mod line;
 mod properties;
 mod saving;
+mod sphere;
 mod worlds;
 
 use common::oracle::{Row, close};

@@ -77,6 +77,7 @@ fn parameters_act_as_defined_in_every_order() {
             expected.retain(|row| row.distance <= radius);
             expected.truncate(k);
             let excluding = Some(excluded.into());
+            let min_probability = if order == Order::Nearest { min_probability } else { 0.0 };
             let query = Query { order, k, radius, excluding, min_probability, ..Query::default() };
             assert_rows(
                 index.search(point, &query).unwrap(),

@@ -32,7 +32,8 @@ impl Index {
         SpareCursor::new().cursor().searched_lnn(self, point)
     }
 
-    /// Lists sites around `point`, lazily.
+    /// Lists sites around `point`, lazily. Without memory for the rows the iterator panics, where
+    /// [`Cursor::try_advance`](crate::Cursor::try_advance) gives an error.
     #[inline]
     pub fn search(&self, point: &[f64], query: &Query) -> Result<Neighbours<'_>> {
         let mut buffers = SpareCursor::new();
@@ -45,17 +46,20 @@ impl Index {
         let (tree, point) = (&*self.tree, self.tree.space.embed(point)?);
         let Some(slot) = tree.slot_of(id) else { return Ok(None) };
         let (probe, gatherer) = (tree.probe(&point, NONE), &mut Gatherer::default());
-        let shadow = odds::shadow(
-            &mut Around::new(probe, f64::MAX, gatherer),
-            tree.squared_distance(slot, &point),
-        )?;
+        let shadow =
+            odds::shadow(&mut Around::new(probe, f64::MAX, gatherer), probe.squared_to(slot))?;
         Ok(Some(tree.probability(slot) * shadow))
     }
 
     /// The chance that some site within `radius` of `point`, inclusive, is present.
     pub fn coverage(&self, radius: f64, point: &[f64]) -> Result<f64> {
         check_not_negative("radius", radius)?;
-        odds::coverage(&mut SpareCursor::new().cursor().around(&self.tree, point, radius)?)
+        let (point, limit) = (self.space().embed(point)?, self.space().squared_limit(radius));
+        odds::coverage(&mut Around::new(
+            self.tree.probe(&point, NONE),
+            limit,
+            &mut Gatherer::default(),
+        ))
     }
 
     /// The chance that `m` or more sites within `radius` of `point` are present.

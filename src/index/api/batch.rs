@@ -7,7 +7,6 @@ use super::index::Index;
 use super::query::{CheckedQuery, Neighbour, Query};
 use crate::index::cells::UNSHADOWED;
 use crate::index::error::{Error, Result};
-use crate::index::pages;
 use crate::index::sites::Id;
 use crate::index::support::{Interrupt, memory, threads};
 use crate::index::tree::NONE;
@@ -68,7 +67,7 @@ impl Schedule {
     }
 
     /// Groups points by the tile of their bounding box that they lie in, and returns them in turn.
-    fn by_tile(points: &[f64], dimensions: usize) -> (Self, Vec<f64>) {
+    fn by_tile(points: &[f64], dimensions: usize) -> Result<(Self, Vec<f64>)> {
         let (axes, len) = (dimensions.min(3), points.len() / dimensions);
         let side = 1 << (TILE_BITS / axes);
         let scales = (0..axes).map(|axis| {
@@ -83,17 +82,17 @@ impl Schedule {
                 point.iter().zip(&scales).map(|(x, (low, scale))| ((x - low) * scale) as u16);
             steps.fold(0, |tile, step| tile * side + usize::from(step).min(side - 1))
         };
-        let mut turns = pages::collect(len, points.chunks_exact(dimensions).map(tile));
+        let mut turns = memory::collect(points.chunks_exact(dimensions).map(tile))?;
         let mut next = vec![0; 1 << TILE_BITS];
         turns.iter().for_each(|&tile| next[tile] += 1);
         next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut ordered = pages::collect(points.len(), std::iter::repeat_n(0.0, points.len()));
+        let mut ordered = memory::zeroed(points.len())?;
         for (turn, point) in turns.iter_mut().zip(points.chunks_exact(dimensions)) {
             let next = &mut next[*turn];
             (*turn, *next) = (*next, *next + 1);
             point.iter().enumerate().for_each(|(axis, &x)| ordered[*turn * dimensions + axis] = x);
         }
-        (Self { len, turns: Some(turns) }, ordered)
+        Ok((Self { len, turns: Some(turns) }, ordered))
     }
 }
 
@@ -103,11 +102,14 @@ pub(super) fn lnn<'a>(
     interrupted: Interrupt,
 ) -> Result<Vec<Option<Id<'a>>>> {
     let tree = &*index.tree;
-    let (numbers, turns) = in_jobs(index, points, interrupted, |points| {
-        let (mut cursor, mut numbers) = (Cursor::default(), Vec::with_capacity(points.len()));
+    let (numbers, turns) = in_jobs(index, points, interrupted, |points, stopped| {
+        let (mut cursor, mut numbers) = (Cursor::default(), memory::with_capacity(points.len())?);
         for point in points {
             numbers.push(match index.cells.owner(tree, tree.space, point) {
-                NONE => cursor.searched_lnn(index, point)?,
+                NONE => {
+                    cursor.poll(tree, stopped)?;
+                    cursor.searched_lnn(index, point)?
+                }
                 owner => Some(owner & !UNSHADOWED),
             });
         }
@@ -124,14 +126,19 @@ pub(super) fn search<'a>(
     interrupted: Interrupt,
 ) -> Result<Batch<'a>> {
     let query = CheckedQuery::new(&index.tree, query)?;
-    let (jobs, turns) = in_jobs(index, points, interrupted, |points| {
+    let (jobs, turns) = in_jobs(index, points, interrupted, |points, stopped| {
         let mut cursor = Cursor::default();
-        let mut job = JobRows { rows: Vec::with_capacity(points.len()), starts: vec![0] };
+        let mut job = JobRows {
+            rows: memory::with_capacity(points.len())?,
+            starts: memory::with_capacity(points.len() + 1)?,
+        };
+        job.starts.push(0);
         for point in points {
             cursor.start_checked(index, point, query)?;
             while cursor.try_advance(index)? {
-                job.rows.push(cursor.neighbour(index));
+                memory::push(&mut job.rows, cursor.neighbour(index))?;
             }
+            cursor.poll(&index.tree, stopped)?;
             job.starts.push(job.rows.len());
         }
         Ok(job)
@@ -144,7 +151,7 @@ fn in_jobs<R: Send>(
     index: &Index,
     points: &[f64],
     interrupted: Interrupt,
-    work: impl Fn(std::slice::ChunksExact<f64>) -> Result<R> + Sync,
+    work: impl Fn(std::slice::ChunksExact<f64>, Interrupt) -> Result<R> + Sync,
 ) -> Result<(Vec<R>, Schedule)> {
     let dimensions = index.space().dimensions();
     let (len, found) = (points.len() / dimensions, points.len() % dimensions);
@@ -153,12 +160,12 @@ fn in_jobs<R: Send>(
     }
     // Order helps only where points are dense enough to meet the same memory.
     let (turns, points) = if index.bytes() > CACHED_BYTES && len > index.len() / 64 {
-        let (turns, ordered) = Schedule::by_tile(points, dimensions);
+        let (turns, ordered) = Schedule::by_tile(points, dimensions)?;
         (turns, Cow::Owned(ordered))
     } else {
         (Schedule { len, turns: None }, Cow::Borrowed(points))
     };
     let jobs = points.chunks(JOB_POINTS * dimensions).map(|job| job.chunks_exact(dimensions));
     let results = threads::map(threads::threads_for(len, JOB_POINTS), jobs, interrupted, work)?;
-    Ok((results.into_iter().collect::<Result<_>>()?, turns))
+    Ok((results, turns))
 }

@@ -15,6 +15,7 @@ use crate::index::error::Result;
 use crate::index::odds::{self, POSSIBLE, Row, tie};
 use crate::index::search::{Around, TreeSite};
 use crate::index::sites::{Id, Point};
+use crate::index::support::{Interrupt, threads};
 use crate::index::tree::{Gatherer, NONE, Tree};
 
 /// The rows of one query after another, in buffers that are allocated once.
@@ -69,12 +70,16 @@ impl Cursor {
     }
 
     /// Moves to the next row, and tells whether there is one.
+    ///
+    /// # Panics
+    ///
+    /// Without memory, where [`try_advance`](Self::try_advance) gives an error.
     #[inline]
     pub fn advance(&mut self, index: &Index) -> bool {
         self.try_advance(index).expect("there is memory for the rows")
     }
 
-    /// [`advance`](Self::advance), with an error for a panic if there is no memory for the rows.
+    /// [`advance`](Self::advance), with an error if there is no memory for the rows.
     #[inline]
     pub fn try_advance(&mut self, index: &Index) -> Result<bool> {
         if self.passed >= self.query.k {
@@ -152,6 +157,18 @@ impl Cursor {
         Ok(self.rows.first().map(|row| row.site.number))
     }
 
+    /// Asks whether to stop, if the queries since it last did have taken about a millisecond.
+    #[inline]
+    pub(super) fn poll(&mut self, tree: &Tree, interrupted: Interrupt) -> Result<()> {
+        // Besides the sites that it gathers, a query examines more with each dimension.
+        self.gatherer.examined += 64 << tree.axes;
+        if self.gatherer.examined < 1 << 18 {
+            return Ok(());
+        }
+        self.gatherer.examined = 0;
+        threads::poll(interrupted)
+    }
+
     /// The sites within `radius` of `point`.
     #[inline]
     pub(super) fn around<'a>(
@@ -193,8 +210,7 @@ impl Cursor {
     /// The current row's distance.
     #[inline]
     pub fn distance(&self, index: &Index) -> f64 {
-        let Row { distance, site, .. } = self.row();
-        index.tree.space.distance(distance, &self.point, || index.tree.point(site.slot))
+        index.tree.space.distance(self.row().distance)
     }
 
     /// The current row's probability.

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::iter::{Iter, Site};
 use super::precomputed::Cells;
 use super::strategy::Strategy;
 use crate::index::error::{Error, Result};
 use crate::index::limits::MAX_SITES;
-use crate::index::sites::{Id, Sites, Space, check_probability, fingerprint};
-use crate::index::support::Interrupt;
+use crate::index::sites::{Id, OwnedId, Position, Sites, Space, check_probability, fingerprint};
+use crate::index::support::{Interrupt, memory};
 use crate::index::tree::Tree;
 
 /// Uncertain sites, indexed for exact queries.
@@ -22,12 +23,24 @@ pub struct Index {
     pub(super) fingerprint: u128,
     /// How many sites have been added or removed since the build.
     pub(super) churn: usize,
+    /// How many more changes the last check of memory was for.
+    covered_changes: u8,
 }
 
 impl Index {
     /// Indexes `sites`, with cells where they pay, on every core.
     pub fn new(sites: Sites) -> Result<Self> {
         Self::build(sites, Strategy::Auto, &|| false)
+    }
+
+    /// Indexes each id, position and probability of `sites`, as [`new`](Self::new) does.
+    pub fn bulk_load(
+        space: Space,
+        sites: impl IntoIterator<Item = (impl Into<OwnedId>, impl Position, f64)>,
+    ) -> Result<Self> {
+        let mut list = Sites::new(space)?;
+        list.try_extend(sites)?;
+        Self::new(list)
     }
 
     /// Indexes `sites` with the tree alone, which is the quickest way to a first answer.
@@ -37,8 +50,7 @@ impl Index {
 
     /// Indexes `sites` by `strategy`, giving up soon after `interrupted` returns true.
     pub fn build(sites: Sites, strategy: Strategy, interrupted: Interrupt) -> Result<Self> {
-        let tree = Arc::new(Tree::build(&sites, interrupted)?);
-        let index = Self { tree, cells: Cells::None, fingerprint: sites.fingerprint(), churn: 0 };
+        let index = Self::over(Tree::build(&sites, interrupted)?, Cells::None, sites.fingerprint());
         drop(sites);
         index.with_cells(strategy, interrupted)
     }
@@ -48,7 +60,7 @@ impl Index {
         if strategy == Strategy::Pareto {
             return Ok(Self { cells: Cells::None, ..self.clone() });
         }
-        let mut index = if self.churn > 0 { self.repacked() } else { self.clone() };
+        let mut index = if self.churn > 0 { self.repacked(interrupted)? } else { self.clone() };
         if matches!(index.cells, Cells::None) {
             match Cells::build(&index.tree, interrupted) {
                 Err(Error::OverBudget { .. } | Error::Unsupported { .. })
@@ -64,6 +76,7 @@ impl Index {
     /// Any change drops the cells, until [`with_cells`](Self::with_cells) computes them again.
     pub fn insert<'a>(&mut self, id: impl Into<Id<'a>>, position: &[f64], p: f64) -> Result<()> {
         let (id, point, p) = (id.into(), self.tree.space.embed(position)?, check_probability(p)?);
+        self.prepare_change()?;
         let slot = self.tree.slot_of(id);
         let unmoved = slot.filter(|&slot| self.tree.point(slot) == point);
         match (slot, unmoved) {
@@ -74,38 +87,46 @@ impl Index {
             }
             (None, _) if self.len() == MAX_SITES => return Err(Error::TooManySites),
             _ => {
-                self.remove(id);
+                self.take_out(id);
                 self.tree_mut().insert(id, &point, p);
                 self.churn += 1;
             }
         }
         let share = fingerprint(id, &point[..self.tree.axes], p);
         self.fingerprint = self.fingerprint.wrapping_add(share);
-        self.repack_if_worn();
         Ok(())
     }
 
     /// Removes a site, and tells whether it was there. It drops the cells.
+    ///
+    /// # Panics
+    ///
+    /// Without memory, where [`try_remove`](Self::try_remove) gives an error.
     pub fn remove<'a>(&mut self, id: impl Into<Id<'a>>) -> bool {
-        let Some(slot) = self.tree.slot_of(id.into()) else { return false };
-        self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
-        self.tree_mut().remove(slot);
-        self.churn += 1;
-        self.repack_if_worn();
-        true
+        self.try_remove(id).expect("there is memory for the change")
+    }
+
+    /// [`remove`](Self::remove), with an error if there is no memory for the change.
+    pub fn try_remove<'a>(&mut self, id: impl Into<Id<'a>>) -> Result<bool> {
+        self.prepare_change()?;
+        Ok(self.take_out(id.into()))
     }
 
     /// An index of only the sites with these ids. Unknown and repeated ids are ignored.
+    ///
+    /// # Panics
+    ///
+    /// Without memory, where [`try_among`](Self::try_among) gives an error.
     pub fn among<'a>(&self, ids: impl IntoIterator<Item = Id<'a>>) -> Self {
-        let mut slots: Vec<u32> = ids.into_iter().filter_map(|id| self.tree.slot_of(id)).collect();
-        slots.sort_unstable();
-        slots.dedup();
-        self.of_slots(slots.into_iter())
+        self.try_among(ids).expect("there is memory for the index")
     }
 
     /// [`among`](Self::among), with an error if there is no memory for the new index.
     pub fn try_among<'a>(&self, ids: impl IntoIterator<Item = Id<'a>>) -> Result<Self> {
-        Ok(self.among(ids))
+        let mut slots = memory::collect(ids.into_iter().filter_map(|id| self.tree.slot_of(id)))?;
+        slots.sort_unstable();
+        slots.dedup();
+        self.of_slots(slots.into_iter(), &|| false)
     }
 
     /// The space of the sites.
@@ -122,6 +143,26 @@ impl Index {
     /// Whether there are no sites.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// Every site, in no particular order.
+    pub fn iter(&self) -> Iter<'_> {
+        Iter::new(&self.tree)
+    }
+
+    /// The site with this id, if there is one.
+    pub fn get<'a>(&self, id: impl Into<Id<'a>>) -> Option<Site<'_>> {
+        self.tree.slot_of(id.into()).map(|slot| Site::at(&self.tree, slot))
+    }
+
+    /// Whether there is a site with this id.
+    pub fn contains<'a>(&self, id: impl Into<Id<'a>>) -> bool {
+        self.tree.slot_of(id.into()).is_some()
+    }
+
+    /// The [`Site::position`] of the site with this id, if there is one.
+    pub fn position<'a>(&self, id: impl Into<Id<'a>>) -> Option<Vec<f64>> {
+        self.get(id).map(|site| site.position)
     }
 
     /// The probability of the site with this id, if there is one.
@@ -160,27 +201,52 @@ impl Index {
         Arc::make_mut(&mut self.tree)
     }
 
-    /// A new build every so many changes bounds the vacant lanes, dead ids and overlapping boxes.
-    fn repack_if_worn(&mut self) {
+    pub(super) fn over(tree: Tree, cells: Cells, fingerprint: u128) -> Self {
+        Self { tree: Arc::new(tree), cells, fingerprint, churn: 0, covered_changes: 0 }
+    }
+
+    fn take_out(&mut self, id: Id) -> bool {
+        let Some(slot) = self.tree.slot_of(id) else { return false };
+        self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
+        self.tree_mut().remove(slot);
+        self.churn += 1;
+        true
+    }
+
+    /// Does all that can fail before a change begins.
+    fn prepare_change(&mut self) -> Result<()> {
+        // A new build every so many changes bounds the vacant lanes, dead ids and overlapping boxes.
         if self.churn > self.len() / 2 + 64 {
-            *self = self.repacked();
+            *self = self.repacked(&|| false)?;
         }
+        // A change copies a few chunks, and cannot stop halfway.
+        if self.covered_changes == 0 {
+            memory::check_room(self.tree.bytes().min((self.tree.axes + 2) << 19))?;
+            self.covered_changes = 16;
+        }
+        self.covered_changes -= 1;
+        Ok(())
     }
 
-    pub(super) fn repacked(&self) -> Self {
-        self.of_slots(self.tree.occupied())
+    pub(super) fn repacked(&self, interrupted: Interrupt) -> Result<Self> {
+        self.of_slots(self.tree.occupied(), interrupted)
     }
 
-    fn of_slots(&self, slots: impl Iterator<Item = u32>) -> Self {
-        let mut sites = Sites::empty(self.tree.space);
+    fn of_slots(&self, slots: impl Iterator<Item = u32>, interrupted: Interrupt) -> Result<Self> {
+        let (tree, mut sites) = (&*self.tree, Sites::empty(self.space()));
         for slot in slots {
-            sites.push_embedded(
-                self.tree.id(slot),
-                &self.tree.point(slot),
-                self.tree.probability(slot),
-            );
+            sites.push_embedded(tree.id(slot), &tree.point(slot), tree.probability(slot))?;
         }
-        Self::without_cells(sites).expect("the ids of an index are distinct")
+        Self::build(sites, Strategy::Pareto, interrupted)
+    }
+}
+
+impl<'a> IntoIterator for &'a Index {
+    type Item = Site<'a>;
+    type IntoIter = Iter<'a>;
+
+    fn into_iter(self) -> Iter<'a> {
+        self.iter()
     }
 }
 

@@ -32,7 +32,7 @@ fn answers_do_not_depend_on_the_instruction_set() {
             let mut index = Index::without_cells(sites).unwrap();
             index.tree_mut().level = level;
             (0..50).for_each(|id| index.insert(id, &position(&mut rng), greatest_p).unwrap());
-            let mut packed = index.repacked();
+            let mut packed = index.repacked(&|| false).unwrap();
             packed.tree_mut().level = level;
             let with_cells = packed.with_cells(Strategy::Auto, &|| false).unwrap();
             let answer = |index: &Index, point: &[f64]| {

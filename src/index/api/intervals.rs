@@ -1,10 +1,11 @@
 //! The diagram of a line, as a stream.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::index::error::{Error, Result};
 use crate::index::line::{Envelope, Sorted};
-use crate::index::sites::{Id, Space};
+use crate::index::sites::{Id, OwnedId, Space};
 use crate::index::support::Interrupt;
 use crate::index::tree::Tree;
 
@@ -13,6 +14,17 @@ use crate::index::tree::Tree;
 pub struct Interval<'a> {
     /// The LNN throughout the interval.
     pub id: Id<'a>,
+    /// The left end; minus infinity for the first cell.
+    pub lo: f64,
+    /// The right end; infinity for the last cell.
+    pub hi: f64,
+}
+
+/// An [`Interval`] that owns its id, as iterating over [`Intervals`] gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnedInterval {
+    /// The LNN throughout the interval.
+    pub id: OwnedId,
     /// The left end; minus infinity for the first cell.
     pub lo: f64,
     /// The right end; infinity for the last cell.
@@ -36,7 +48,7 @@ impl Intervals {
                 dimensions: tree.space.dimensions(),
             });
         }
-        let mut envelope = Envelope::new(&tree, &Sorted::of(&tree), usize::MAX, interrupted)?;
+        let mut envelope = Envelope::new(&tree, &Sorted::of(&tree)?, usize::MAX, interrupted)?;
         Ok(Self { upcoming: envelope.next_cell(interrupted)?, envelope, tree })
     }
 
@@ -46,5 +58,22 @@ impl Intervals {
         self.upcoming = self.envelope.next_cell(interrupted)?;
         let hi = self.upcoming.map_or(f64::INFINITY, |(start, _)| start);
         Ok(Some(Interval { id: self.tree.ids.id(owner), lo, hi }))
+    }
+}
+
+/// It panics without memory, where [`next_interval`](Intervals::next_interval) gives an error.
+impl Iterator for Intervals {
+    type Item = OwnedInterval;
+
+    fn next(&mut self) -> Option<OwnedInterval> {
+        let next = self.next_interval(&|| false).expect("there is memory for the sweep");
+        next.map(|Interval { id, lo, hi }| OwnedInterval { id: id.into(), lo, hi })
+    }
+}
+
+impl fmt::Debug for Intervals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let next_lo = self.upcoming.map(|(lo, _)| lo);
+        f.debug_struct("Intervals").field("next_lo", &next_lo).finish_non_exhaustive()
     }
 }

@@ -7,6 +7,7 @@ mod index;
 #[cfg(test)]
 mod instruction_sets;
 mod intervals;
+mod iter;
 mod precomputed;
 mod query;
 mod saved;
@@ -15,6 +16,7 @@ mod strategy;
 pub use self::batch::Batch;
 pub use self::cursor::{Cursor, Neighbours};
 pub use self::index::Index;
-pub use self::intervals::{Interval, Intervals};
+pub use self::intervals::{Interval, Intervals, OwnedInterval};
+pub use self::iter::{Iter, Site};
 pub use self::query::{Neighbour, Order, Query};
 pub use self::strategy::Strategy;

@@ -53,7 +53,7 @@ impl Cells {
         let number = (owner != NONE).then_some(owner & !UNSHADOWED)?;
         let slot = tree.slot(number)?;
         let likeliness = if owner == number { f64::NAN } else { tree.probability(slot) };
-        let distance = tree.squared_distance(slot, point);
+        let distance = tree.probe(point, NONE).squared_to(slot);
         Some(Row { distance, site: TreeSite { slot, number }, likeliness })
     }
 
@@ -64,5 +64,33 @@ impl Cells {
             Self::Line(line) => (line.cell_count(), line.bytes()),
             Self::Grid(grid) => (grid.cell_count(), grid.bytes()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::index::sites::Sites;
+
+    /// Answers are the same without the cells, so no other test would notice.
+    #[test]
+    fn cells_answer_nearly_every_point_among_their_sites() -> Result<()> {
+        let spaces = [1, 2, 3].map(Space::Euclidean).into_iter().chain([Space::Sphere]);
+        for (space, greatest_p) in spaces.flat_map(|space| [(space, 1.0), (space, 0.1)]) {
+            let (rng, mut sites) = (&mut fastrand::Rng::with_seed(1), Sites::new(space)?);
+            let draw = |rng: &mut fastrand::Rng| {
+                Vec::from_iter((0..space.dimensions()).map(|_| rng.f64()))
+            };
+            sites.try_extend((0..2000).map(|id| (id, draw(rng), greatest_p * rng.f64())))?;
+            let tree = Tree::build(&sites, &|| false)?;
+            let (cells, mut owners, mut rows) = (Cells::build(&tree, &|| false)?, 0, 0);
+            for point in (0..1000).map(|_| draw(rng)) {
+                owners += usize::from(cells.owner(&tree, space, &point) != NONE);
+                rows += usize::from(cells.top_row(&tree, &space.embed(&point)?).is_some());
+            }
+            assert!(owners >= 950, "{space:?}, p below {greatest_p}: {owners} of 1000");
+            assert!(rows == owners || tree.axes == 1, "{space:?}: {rows} rows");
+        }
+        Ok(())
     }
 }

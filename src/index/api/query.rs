@@ -1,7 +1,7 @@
 //! What to list, and the rows that come back.
 
-use crate::index::error::{Result, check_chance, check_not_negative};
-use crate::index::sites::Id;
+use crate::index::error::{Error, Result, check_chance, check_not_negative};
+use crate::index::sites::{Id, Space};
 use crate::index::tree::{NONE, Tree};
 
 /// The size of the first page, where `k` or another bound suggests that all of it will be read.
@@ -21,6 +21,11 @@ pub enum Order {
 }
 
 /// What to list. The default is the whole ranking.
+///
+/// ```
+/// let query = lnn::Query::top(3).radius(400.0).excluding("harbour");
+/// assert_eq!((query.k, query.radius), (3, 400.0));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Query<'a> {
     /// Which sites, in which order.
@@ -31,12 +36,12 @@ pub struct Query<'a> {
     pub radius: f64,
     /// Answer as if this site did not exist.
     pub excluding: Option<Id<'a>>,
-    /// For [`Order::Nearest`]: list only sites with at least this p. The others still shadow.
+    /// Only for [`Order::Nearest`]: list only sites with at least this p. The others still shadow.
     pub min_probability: f64,
     /// The caller needs no row below this likeliness, so the rows may end once none can reach it.
     /// It is no filter: the rows are always a prefix of those without it.
     pub min_likeliness: f64,
-    /// For [`Order::Nearest`]: each row may be up to 1 + `epsilon` times farther than the exact one.
+    /// Only for [`Order::Nearest`]: each row may be 1 + `epsilon` times as far as the exact one.
     pub epsilon: f64,
 }
 
@@ -54,7 +59,7 @@ impl Default for Query<'_> {
     }
 }
 
-impl Query<'_> {
+impl<'a> Query<'a> {
     /// The `k` most likely sites.
     pub fn top(k: usize) -> Self {
         Self { k, ..Self::default() }
@@ -63,6 +68,47 @@ impl Query<'_> {
     /// The `k` nearest sites.
     pub fn nearest(k: usize) -> Self {
         Self { k, order: Order::Nearest, ..Self::default() }
+    }
+
+    /// The Pareto set.
+    pub fn pareto() -> Self {
+        Self { order: Order::Pareto, ..Self::default() }
+    }
+
+    /// Sets [`k`](#structfield.k).
+    #[must_use]
+    pub fn k(self, k: usize) -> Self {
+        Self { k, ..self }
+    }
+
+    /// Sets [`radius`](#structfield.radius).
+    #[must_use]
+    pub fn radius(self, radius: f64) -> Self {
+        Self { radius, ..self }
+    }
+
+    /// Sets [`excluding`](#structfield.excluding).
+    #[must_use]
+    pub fn excluding(self, id: impl Into<Id<'a>>) -> Self {
+        Self { excluding: Some(id.into()), ..self }
+    }
+
+    /// Sets [`min_probability`](#structfield.min_probability).
+    #[must_use]
+    pub fn min_probability(self, min_probability: f64) -> Self {
+        Self { min_probability, ..self }
+    }
+
+    /// Sets [`min_likeliness`](#structfield.min_likeliness).
+    #[must_use]
+    pub fn min_likeliness(self, min_likeliness: f64) -> Self {
+        Self { min_likeliness, ..self }
+    }
+
+    /// Sets [`epsilon`](#structfield.epsilon).
+    #[must_use]
+    pub fn epsilon(self, epsilon: f64) -> Self {
+        Self { epsilon, ..self }
     }
 }
 
@@ -97,8 +143,20 @@ impl CheckedQuery {
         check_not_negative("radius", query.radius)?;
         check_not_negative("epsilon", query.epsilon)?;
         check_chance("min_probability", query.min_probability)?;
-        // Pages of an approximate search would not agree.
-        let approximate = query.epsilon > 0.0 && query.k <= FIRST_PAGE;
+        if query.order != Order::Nearest && (query.min_probability > 0.0 || query.epsilon > 0.0) {
+            let (name, found) = match query.epsilon {
+                0.0 => ("min_probability", query.min_probability),
+                epsilon => ("epsilon", epsilon),
+            };
+            return Err(Error::Parameter {
+                name,
+                expected: "0 unless the order is Nearest",
+                found,
+            });
+        }
+        // Pages of an approximate search would not agree, and a factor on chords is none on arcs.
+        let approximate =
+            query.epsilon > 0.0 && query.k <= FIRST_PAGE && tree.space != Space::Sphere;
         Ok(Self {
             order: query.order,
             k: query.k,

@@ -1,5 +1,6 @@
 //! An index as bytes. Everything is checked on the way in, so no bytes can make a query panic.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -19,13 +20,13 @@ struct Saved<'a, Ids> {
     fingerprint: u128,
     ids: Ids,
     tree: SavedTree<'a>,
-    cells: SavedCells,
+    cells: SavedCells<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
-enum SavedCells {
+enum SavedCells<'a> {
     None,
-    Line(Stretches),
+    Line(Cow<'a, Stretches>),
     Grid(Arc<Grid>),
 }
 
@@ -35,32 +36,37 @@ impl Saved<'_, SortedIds> {
         let tree = tree.restore(space, ids)?;
         let cells = match cells {
             SavedCells::None => Cells::None,
-            SavedCells::Line(line) => Cells::Line(Arc::new(LineCells::restore(line, &tree)?)),
+            SavedCells::Line(line) => {
+                Cells::Line(Arc::new(LineCells::restore(line.into_owned(), &tree)?))
+            }
             SavedCells::Grid(grid) => {
                 grid.validate(space, tree.counts.sites).map(|()| Cells::Grid(grid))?
             }
         };
-        Ok(Index { tree: Arc::new(tree), cells, fingerprint, churn: 0 })
+        Ok(Index::over(tree, cells, fingerprint))
     }
 }
 
 impl Serialize for Index {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if self.churn > 0 {
-            return self.repacked().serialize(serializer);
+            return self
+                .repacked(&|| false)
+                .map_err(serde::ser::Error::custom)?
+                .serialize(serializer);
         }
         let cells = match &self.cells {
             Cells::None => SavedCells::None,
-            Cells::Line(line) => SavedCells::Line(line.stretches().clone()),
+            Cells::Line(line) => SavedCells::Line(Cow::Borrowed(line.stretches())),
             Cells::Grid(grid) => SavedCells::Grid(grid.clone()),
         };
-        let (ids, tree) = (self.tree.ids.built(), SavedTree::of(&self.tree));
+        let (ids, tree) =
+            (self.tree.ids.built(), SavedTree::of(&self.tree).map_err(serde::ser::Error::custom)?);
         Saved { space: self.space(), fingerprint: self.fingerprint, ids, tree, cells }
             .serialize(serializer)
     }
 }
 
-/// Needs a format that lends its bytes, such as bincode from a slice.
 impl<'de> Deserialize<'de> for Index {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Saved::deserialize(deserializer)?.restore().map_err(serde::de::Error::custom)
@@ -70,8 +76,17 @@ impl<'de> Deserialize<'de> for Index {
 impl Index {
     /// The index with its cells, checksummed. Only this version of the crate is sure to read it, so
     /// keep the sites too.
+    ///
+    /// # Panics
+    ///
+    /// Without memory, where [`try_to_bytes`](Self::try_to_bytes) gives an error.
     pub fn to_bytes(&self) -> Vec<u8> {
-        codec::encode(self).expect("there is memory for the bytes")
+        self.try_to_bytes().expect("there is memory for the bytes")
+    }
+
+    /// [`to_bytes`](Self::to_bytes), with an error if there is no memory for them.
+    pub fn try_to_bytes(&self) -> Result<Vec<u8>> {
+        codec::encode(self)
     }
 
     /// The index that [`to_bytes`](Self::to_bytes) gave these bytes for.

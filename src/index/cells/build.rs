@@ -10,9 +10,8 @@ use super::list::{MAX_CANDIDATES, OVERHANG};
 use super::roots::Roots;
 use super::trie::{self, TrieNode, Voxel};
 use crate::index::error::Result;
-use crate::index::pages;
 use crate::index::prune::{Entry, Shortlist, locations, within_horizon};
-use crate::index::support::{Interrupt, threads};
+use crate::index::support::{Interrupt, memory, threads};
 use crate::index::tree::Tree;
 
 /// Past this many sites the cells outgrow the CPU's caches, where fewer, longer lists are faster.
@@ -45,16 +44,18 @@ pub(super) fn build<const K: usize>(
     roots: Roots,
     interrupted: Interrupt,
 ) -> Result<(Vec<u64>, Vec<u32>, usize)> {
-    let mut keys = keys::<K>(tree, &roots);
-    let horizon = usual_horizon(tree);
+    let mut keys = keys::<K>(tree, &roots)?;
+    let horizon = usual_horizon(tree, interrupted)?;
     // Zones grow with the horizon, so that their shortlists overlap by a constant factor.
     let zone_sites = horizon.max(32) << K;
+    // The outlines are many small allocations.
+    memory::check_room(8 * tree.counts.possible)?;
     let mut zones = Vec::new();
     let outline = |(root, sites): (usize, _)| {
         outline(Zone { frame: roots.frame(root), depth: 0, sites }, zone_sites, &mut zones)
     };
     let outlines: Vec<_> =
-        keys.iter_mut().map(Vec::as_mut_slice).enumerate().map(outline).collect();
+        keys.iter_mut().map(Vec::as_mut_slice).enumerate().map(outline).collect::<Result<_>>()?;
 
     let mut sites = 0;
     let jobs: Vec<_> = zones
@@ -67,20 +68,22 @@ pub(super) fn build<const K: usize>(
     let spare_bytes = BYTES_PER_SITE.saturating_sub(tree.bytes() / tree.counts.sites.max(1));
     let bytes_per_site = spare_bytes.max(LEAST_CELL_BYTES) * (K - 1);
     let threads = threads::threads_for(jobs.len(), 1);
-    let done = threads::map_polling(threads, jobs, interrupted, |zones, stopped| {
+    let done = threads::map(threads, jobs, interrupted, |zones, stopped| {
         let sites = zones.iter().map(|zone| zone.sites.len()).sum::<usize>();
+        memory::check_room(256 * sites.min(JOB_SITES))?;
         let (mut chooser, mut work) = (Chooser::new(costs, stopped), 0);
         for Zone { frame, depth, sites } in zones {
             let most = ((16 << K) * (sites.len() + zone_sites / 2)).min(LONGEST_LIST);
             work += WORK_PER_SITE * (sites.len() as isize + 1);
-            let list = first_shortlist(tree, frame, roots.magnitude(), most);
-            chooser.add_zone(list, *depth, sites, &mut work);
+            let list = first_shortlist(tree, frame, roots.magnitude(), most)?;
+            chooser.add_zone(list, *depth, sites, &mut work)?;
         }
         chooser.choose((bytes_per_site * sites) as f32)
     })?;
 
     let mut words =
-        pages::vec_with_capacity(done.iter().map(|job| job.1.len()).sum::<usize>() + OVERHANG);
+        memory::with_capacity(done.iter().map(|job| job.1.len()).sum::<usize>() + OVERHANG)?;
+    memory::check_room(64 * zones.len())?;
     let mut nodes = done.into_iter().flat_map(|(mut nodes, more)| {
         nodes.iter_mut().for_each(|node| move_lists(node, words.len()));
         words.extend_from_slice(&more);
@@ -89,7 +92,7 @@ pub(super) fn build<const K: usize>(
     let nodes: Vec<_> = outlines.iter().map(|outline| graft(outline, &mut nodes)).collect();
     words.extend([0; OVERHANG]);
     let cells = nodes.iter().map(TrieNode::leaves).sum();
-    Ok((trie::flatten::<K>(&nodes), words, cells))
+    Ok((trie::flatten::<K>(&nodes)?, words, cells))
 }
 
 /// The pruned shortlist of `frame`, unless more than `most` sites lie within its horizon. The
@@ -99,14 +102,18 @@ fn first_shortlist<const K: usize>(
     frame: &Frame<K>,
     magnitude: f64,
     most: usize,
-) -> Option<Shortlist<K>> {
+) -> Result<Option<Shortlist<K>>> {
     let frame = frame.embed();
     let radius = frame.radius + 16.0 * f64::EPSILON * magnitude;
-    let mut hits = within_horizon(tree, &frame.centre, radius, most)?;
+    let Some(mut hits) = within_horizon(tree, &frame.centre, radius, most)? else {
+        return Ok(None);
+    };
     let reach = hits.last().map_or(0.0, |hit| hit.squared.sqrt()) + radius;
-    let slack = f64::EPSILON * reach * (256.0 * reach + 64.0 * magnitude) + 1e-300;
-    let mut list = Shortlist::with_capacity(hits.len(), slack, tree.level);
-    for (hit, location) in locations(tree, &mut hits) {
+    let rounding = f64::EPSILON * reach * (256.0 * reach + 64.0 * magnitude) + 1e-300;
+    // Sites whose distances may tie are in no sure order.
+    let slack = rounding + 4.0 * reach * tree.space.resolution();
+    let mut list = Shortlist::with_capacity(hits.len(), slack, tree.level)?;
+    locations(tree, &mut hits, 0.0, |hit, location| {
         list.push(Entry {
             value: hit.squared,
             slopes: frame.slopes(|axis| tree.coordinate(hit.slot, axis)),
@@ -114,22 +121,22 @@ fn first_shortlist<const K: usize>(
             weight: location.p,
             number: location.owner,
         });
-    }
+    });
     list.work = 8 * hits.len();
     // A frame with many candidates is about to be split, and its children prune for themselves.
     list.prune_with(100);
-    Some(list)
+    Ok(Some(list))
 }
 
 /// For each root, where its sites with p > 0 lie.
-fn keys<const K: usize>(tree: &Tree, roots: &Roots) -> Vec<Vec<Key<K>>> {
+fn keys<const K: usize>(tree: &Tree, roots: &Roots) -> Result<Vec<Vec<Key<K>>>> {
     let mut keys = vec![Vec::new(); roots.len()];
     for slot in tree.occupied().filter(|&slot| tree.probability(slot) > 0.0) {
         if let Some((root, at)) = roots.fix::<K>(tree.vector(slot)) {
-            keys[root].push(at.map(|x| (x >> 32) as u32));
+            memory::push(&mut keys[root], at.map(|x| (x >> 32) as u32))?;
         }
     }
-    keys
+    Ok(keys)
 }
 
 fn costs<const K: usize>(tree: &Tree, horizon: usize) -> Costs {
@@ -142,34 +149,31 @@ fn costs<const K: usize>(tree: &Tree, horizon: usize) -> Costs {
 }
 
 /// How many sites matter at a point, as the median of a few.
-fn usual_horizon(tree: &Tree) -> usize {
+fn usual_horizon(tree: &Tree, interrupted: Interrupt) -> Result<usize> {
     const SAMPLES: usize = 9;
-    let horizon = |sample: usize| {
-        let slot = tree.slot((sample * tree.counts.sites / SAMPLES) as u32)?;
-        Some(
-            within_horizon(tree, &tree.point(slot), 0.0, LONGEST_LIST)
-                .map_or(LONGEST_LIST, |hits| hits.len()),
-        )
-    };
-    let samples = (0..SAMPLES).take(if tree.counts.sites > 256 { SAMPLES } else { 0 });
-    let mut sizes: Vec<usize> = samples.filter_map(horizon).collect();
+    let (sites, mut sizes) = (tree.counts.sites, [0; SAMPLES]);
+    for (sample, size) in sizes.iter_mut().enumerate().filter(|_| sites > 256) {
+        let Some(slot) = tree.slot((sample * sites / SAMPLES) as u32) else { continue };
+        let hits = within_horizon(tree, &tree.point(slot), 0.0, LONGEST_LIST)?;
+        *size = hits.map_or(LONGEST_LIST, |hits| hits.len());
+        threads::poll(interrupted)?;
+    }
     sizes.sort_unstable();
-    sizes.get(SAMPLES / 2).copied().unwrap_or(0)
+    Ok(sizes[SAMPLES / 2])
 }
 
 fn outline<'a, const K: usize>(
     zone: Zone<'a, K>,
     most: usize,
     zones: &mut Vec<Zone<'a, K>>,
-) -> Outline {
+) -> Result<Outline> {
     if zone.sites.len() <= most || zone.depth == MAX_DEPTH {
-        zones.push(zone);
-        return Outline::Zone;
+        return memory::push(zones, zone).map(|()| Outline::Zone);
     }
     let children = share_out(zone.sites, zone.depth).enumerate().map(|(child, sites)| {
         outline(Zone { frame: zone.frame.child(child), depth: zone.depth + 1, sites }, most, zones)
     });
-    Outline::Split(children.collect())
+    children.collect::<Result<_>>().map(Outline::Split)
 }
 
 fn graft(outline: &Outline, zones: &mut impl Iterator<Item = TrieNode>) -> TrieNode {

@@ -6,8 +6,9 @@
 
 use super::list::{self, Shape};
 use super::trie::{TrieNode, Voxel};
+use crate::index::error::Result;
 use crate::index::prune::Shortlist;
-use crate::index::support::Interrupt;
+use crate::index::support::{Interrupt, memory, threads};
 use crate::index::tree::NONE;
 
 pub(super) const MAX_DEPTH: u32 = 32;
@@ -107,18 +108,16 @@ impl<'a, const K: usize> Chooser<'a, K> {
         depth: u32,
         sites: &mut [Key<K>],
         work: &mut isize,
-    ) {
+    ) -> Result<()> {
         let zone = self.cells.len();
-        self.zones.push(zone);
-        self.add_cell(sites.len() as f32 + 1.0);
-        if let Some(list) = list {
-            self.explore(zone, list, depth, sites, work, &mut Vec::new());
-        }
+        memory::push(&mut self.zones, zone)?;
+        self.add_cell(sites.len() as f32 + 1.0)?;
+        list.map_or(Ok(()), |list| self.explore(zone, list, depth, sites, work, &mut Vec::new()))
     }
 
-    fn add_cell(&mut self, demand: f32) {
+    fn add_cell(&mut self, demand: f32) -> Result<()> {
         let (voxel, time) = (Voxel::Owner(NONE), self.costs.tree_search);
-        self.cells.push(Cell { voxel, demand, time, doubt: DOUBT, children: 0 });
+        memory::push(&mut self.cells, Cell { voxel, demand, time, doubt: DOUBT, children: 0 })
     }
 
     /// Fills in a cell and those below it, and appends the numbers of its candidates to `winners`.
@@ -130,11 +129,11 @@ impl<'a, const K: usize> Chooser<'a, K> {
         sites: &mut [Key<K>],
         work: &mut isize,
         winners: &mut Vec<u32>,
-    ) {
+    ) -> Result<()> {
         *work -= list.work as isize;
         // Short lists make short jobs, which are interrupted between.
-        if list.len() > list::MAX_ENTRIES && (self.stopped)() {
-            *work = isize::MIN / 4;
+        if list.len() > list::MAX_ENTRIES {
+            threads::poll(self.stopped)?;
         }
         let (demand, first_winner) = (self.cells[at].demand, winners.len());
         // Sites huddled in a corner are hard for 16 bits to tell apart.
@@ -152,7 +151,7 @@ impl<'a, const K: usize> Chooser<'a, K> {
             let parts: Vec<_> = share_out(sites, depth).collect();
             let shares = shares(parts.iter().map(|part| part.len() as f32));
             let (children, mut demand_left, mut doubt) = (self.cells.len(), demand, 0.0);
-            (0..1 << K).for_each(|_| self.add_cell(0.0));
+            (0..1 << K).try_for_each(|_| self.add_cell(0.0))?;
             for (child, (sites, share)) in parts.into_iter().zip(shares).enumerate() {
                 self.cells[children + child].demand = demand * share;
                 // A child may spend twice its share of what is left, since most need less.
@@ -161,26 +160,27 @@ impl<'a, const K: usize> Chooser<'a, K> {
                 let mut left = granted;
                 self.explore(
                     children + child,
-                    list.child(child),
+                    list.child(child)?,
                     depth + 1,
                     sites,
                     &mut left,
                     winners,
-                );
+                )?;
                 *work -= granted - left;
                 demand_left -= demand * share;
                 doubt += share * self.cells[children + child].doubt * share * (1 << K) as f32;
             }
             (self.cells[at].children, self.cells[at].doubt) = (children, doubt.min(1.0));
             // Bounds are tighter in smaller cells, and fewer candidates need fewer shadows.
-            let mut found = winners.split_off(first_winner);
+            let mut found = memory::collect(winners.drain(first_winner..))?;
             found.sort_unstable();
             found.dedup();
             if list.len() > 2 * found.len() && found.len() <= self.costs.long {
-                list.keep_candidates(|number| found.binary_search(&number).is_ok());
+                list.keep_candidates(|number| found.binary_search(&number).is_ok())?;
             }
             winners.append(&mut found);
         } else {
+            winners.try_reserve(list.candidates())?;
             winners.extend(
                 list.entries().filter(|entry| entry.weight > 0.0).map(|entry| entry.number),
             );
@@ -191,16 +191,18 @@ impl<'a, const K: usize> Chooser<'a, K> {
             (cell.voxel, cell.time) = (Voxel::Owner(owner), 0.0);
         } else if cell.doubt < 0.25
             && (cell.children == 0 || list.candidates() <= self.costs.long)
-            && let Some(shape) = list::pack(&list, &mut self.words)
+            && let Some(shape) = list::pack(&list, &mut self.words)?
         {
             cell.voxel = Voxel::List { start, shape, depth };
             cell.time = self.costs.list(shape, K) + cell.doubt * self.costs.tree_search;
         }
+        Ok(())
     }
 
     /// The quickest cells within `bytes`: a tree for each zone, and the words of their lists.
-    pub fn choose(&self, bytes: f32) -> (Vec<TrieNode>, Vec<u32>) {
-        let mut choices = vec![Choice::default(); self.cells.len()];
+    pub fn choose(&self, bytes: f32) -> Result<(Vec<TrieNode>, Vec<u32>)> {
+        let mut choices =
+            memory::collect(std::iter::repeat_n(Choice::default(), self.cells.len()))?;
         let (mut cheap, mut dear) = (self.costs.byte, 100.0);
         if self.price(cheap, &mut choices) > bytes {
             for _ in 0..10 {
@@ -210,11 +212,12 @@ impl<'a, const K: usize> Chooser<'a, K> {
             }
             self.price(dear, &mut choices);
         }
-        let mut words = Vec::new();
+        let mut words = memory::with_capacity(self.words.len())?;
+        memory::check_room(64 * self.cells.len())?;
         let nodes =
             self.zones.iter().map(|&zone| self.extract(zone, &choices, &mut words)).collect();
         words.shrink_to_fit();
-        (nodes, words)
+        Ok((nodes, words))
     }
 
     /// Makes the cheapest choices when a byte costs `price`, and returns the bytes that they take.

@@ -15,8 +15,10 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{i16x32, i32x16, prelude::*, u32x16};
 
+use crate::index::error::Result;
 use crate::index::odds::tie;
 use crate::index::prune::{Entry, Shortlist};
+use crate::index::support::memory;
 use crate::index::tree::NONE;
 
 /// The number of a winner, perhaps with the bit `UNSHADOWED`; or `NONE`.
@@ -55,9 +57,13 @@ impl Shape {
 }
 
 /// Appends the packed form of `list`, unless its functions are too close for rounding to order them.
-pub(super) fn pack<const K: usize>(list: &Shortlist<K>, words: &mut Vec<u32>) -> Option<Shape> {
-    let shape = Shape::of(list)?;
-    let mut entries = Vec::with_capacity(shape.entries);
+pub(super) fn pack<const K: usize>(
+    list: &Shortlist<K>,
+    words: &mut Vec<u32>,
+) -> Result<Option<Shape>> {
+    let Some(shape) = Shape::of(list) else { return Ok(None) };
+    words.try_reserve(shape.words(K))?;
+    let mut entries = memory::with_capacity(shape.entries)?;
     entries.extend(list.entries().filter(|entry| entry.weight > 0.0));
     entries.extend(list.entries().filter(|entry| entry.weight == 0.0));
     let candidates = &entries[..shape.candidates];
@@ -76,7 +82,7 @@ pub(super) fn pack<const K: usize>(list: &Shortlist<K>, words: &mut Vec<u32>) ->
     };
     let widest = extremes(entries.iter().map(swing)).1;
     if widest <= list.slack * RANGE {
-        return None;
+        return Ok(None);
     }
     let half_word = |x: f64| nearest_integer(x * (RANGE / widest)) as u16 as u32;
 
@@ -103,7 +109,7 @@ pub(super) fn pack<const K: usize>(list: &Shortlist<K>, words: &mut Vec<u32>) ->
             entries.iter().map(|entry| slope(entry, first) | slope(entry, first + 1) << 16),
         );
     }
-    Some(shape)
+    Ok(Some(shape))
 }
 
 fn extremes(values: impl Iterator<Item = f64>) -> (f64, f64) {

@@ -3,7 +3,8 @@
 //! Evenly spread sites give one grid and one step. Clusters get grids of their own within it.
 
 use super::list::{MAX_CANDIDATES, MAX_ENTRIES, Shape};
-use crate::index::pages;
+use crate::index::error::Result;
+use crate::index::support::memory;
 
 /// A position in a chart's root frame, each coordinate a binary fraction.
 pub(super) type Fixed<const K: usize> = [u64; K];
@@ -74,7 +75,7 @@ impl TrieNode {
     }
 
     /// How many levels to merge: as many as keep the grid a third full, or small beside the leaves.
-    fn stride<const K: usize>(&self) -> u32 {
+    fn stride<const K: usize>(&self) -> Result<u32> {
         let (mut level, mut passed, mut stride) = (vec![self], 0, 0);
         let affordable = self.leaves() / 2;
         loop {
@@ -82,13 +83,16 @@ impl TrieNode {
             for node in level {
                 match node {
                     TrieNode::Leaf(_) => passed += 1,
-                    TrieNode::Split(children) => below.extend(children),
+                    TrieNode::Split(children) => {
+                        below.try_reserve(children.len())?;
+                        below.extend(children);
+                    }
                 }
             }
             if below.is_empty()
                 || 1 << (K * (stride + 1)) > affordable.max(3 * (passed + below.len()))
             {
-                return stride as u32;
+                return Ok(stride as u32);
             }
             (level, stride) = (below, stride + 1);
         }
@@ -96,22 +100,23 @@ impl TrieNode {
 }
 
 /// The voxels of the trees `roots`, which come first. Each grid lies after the voxel that names it.
-pub(super) fn flatten<const K: usize>(roots: &[TrieNode]) -> Vec<u64> {
+pub(super) fn flatten<const K: usize>(roots: &[TrieNode]) -> Result<Vec<u64>> {
     let mut voxels = vec![0; roots.len()];
     for (place, root) in roots.iter().enumerate() {
-        voxels[place] = flatten_node::<K>(root, &mut voxels);
+        voxels[place] = flatten_node::<K>(root, &mut voxels)?;
     }
-    pages::collect(voxels.len(), voxels)
+    memory::collect(voxels)
 }
 
-fn flatten_node<const K: usize>(node: &TrieNode, voxels: &mut Vec<u64>) -> u64 {
+fn flatten_node<const K: usize>(node: &TrieNode, voxels: &mut Vec<u64>) -> Result<u64> {
     if let TrieNode::Leaf(voxel) = node {
-        return voxel.to_bits();
+        return Ok(voxel.to_bits());
     }
-    let (start, stride) = (voxels.len(), node.stride::<K>());
+    let (start, stride) = (voxels.len(), node.stride::<K>()?);
+    voxels.try_reserve(1 << (K as u32 * stride))?;
     voxels.resize(start + (1 << (K as u32 * stride)), 0);
-    fill::<K>(node, start, stride, stride, voxels);
-    Voxel::Grid { start, stride }.to_bits()
+    fill::<K>(node, start, stride, stride, voxels)?;
+    Ok(Voxel::Grid { start, stride }.to_bits())
 }
 
 /// Writes the part of a grid that `node` covers: 2 to the power `levels` voxels a side, from `corner`.
@@ -121,14 +126,15 @@ fn fill<const K: usize>(
     stride: u32,
     levels: u32,
     voxels: &mut Vec<u64>,
-) {
+) -> Result<()> {
     if levels == 0 {
-        voxels[corner] = flatten_node::<K>(node, voxels);
-        return;
+        voxels[corner] = flatten_node::<K>(node, voxels)?;
+        return Ok(());
     }
     for child in 0..1 << K {
         let step = |axis: usize| (child >> axis & 1) << (axis as u32 * stride + levels - 1);
         let part = if let TrieNode::Split(children) = node { &children[child] } else { node };
-        fill::<K>(part, corner + (0..K).map(step).sum::<usize>(), stride, levels - 1, voxels);
+        fill::<K>(part, corner + (0..K).map(step).sum::<usize>(), stride, levels - 1, voxels)?;
     }
+    Ok(())
 }

@@ -9,7 +9,7 @@ use super::tile::{Split, Tile};
 use super::tile_sites::SiteSource;
 use super::vector::Vector;
 use crate::index::error::Result;
-use crate::index::support::{Interrupt, threads};
+use crate::index::support::{Interrupt, memory, threads};
 use crate::index::tree::Tree;
 
 /// Every border in the box, in batches.
@@ -38,12 +38,13 @@ pub(super) fn borders(
         tiles = Vec::new();
         for (split, tile) in splits {
             let Some(Split { line, parts }) = split else {
-                jobs.push(tile);
+                memory::push(&mut jobs, tile)?;
                 continue;
             };
             let (mut halves, cut_sides) = (Default::default(), CutSide::both(cuts.len()));
             let ends = tile.piece.cut(line, surface.grain(), cut_sides, |_, at| at, &mut halves);
-            cuts.push(Cut::new(ends));
+            memory::push(&mut cuts, Cut::new(ends))?;
+            tiles.try_reserve(2)?;
             tiles.extend(halves.into_iter().zip(parts).map(|(piece, sites)| Tile { piece, sites }));
         }
     }
@@ -51,17 +52,17 @@ pub(super) fn borders(
     let subdivide = |tile, meter: &mut Meter| subdivision::subdivide(surface, tile, meter);
     let mut batches = Vec::new();
     for done in budget.map(threads, jobs, interrupted, subdivide)? {
-        batches.push(done.borders);
+        memory::push(&mut batches, done.borders)?;
         for (cut_side, segments) in done.rim {
-            cuts[cut_side.cut()].cut_sides[cut_side.side()].extend(segments);
+            memory::extend(&mut cuts[cut_side.cut()].cut_sides[cut_side.side()], &segments)?;
         }
     }
     let mut between_tiles = Vec::new();
     for cut in &mut cuts {
         (0..2).for_each(|side| cut.close(side));
-        cut.zip(&mut between_tiles);
+        cut.zip(&mut between_tiles)?;
     }
-    batches.push(between_tiles);
+    memory::push(&mut batches, between_tiles)?;
     Ok(batches)
 }
 

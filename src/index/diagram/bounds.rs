@@ -16,8 +16,9 @@ use super::piece::{Line, Piece};
 use super::surface::Surface;
 use super::tile_sites::TileSites;
 use super::vector::{self, Vector};
-use crate::index::error::Result;
+use crate::index::error::{Error, Result};
 use crate::index::odds::tie;
+use crate::index::support::memory;
 
 /// Sites that are each closer than a candidate on the negative side of a line.
 #[derive(Debug, Default)]
@@ -30,11 +31,15 @@ struct Doubts {
 
 impl Doubts {
     #[inline]
-    fn reserve(&mut self, more: usize) {
+    fn reserve(&mut self, more: usize) -> Result<()> {
         let needed = self.len + more + 8;
         if self.columns[0].len() < needed {
-            self.columns.iter_mut().for_each(|column| column.resize(2 * needed, 0.0));
+            for column in self.columns.iter_mut().rev() {
+                column.try_reserve_exact((2 * needed).saturating_sub(column.len()))?;
+                column.resize(2 * needed, 0.0);
+            }
         }
+        Ok(())
     }
 }
 
@@ -82,7 +87,9 @@ impl Bounds {
     ) -> Result<()> {
         self.clear();
         spare.clear();
-        spare.doubts.reserve(sites.len());
+        spare.doubts.reserve(sites.len())?;
+        // Both bounds may keep every candidate.
+        memory::check_room(4 * sites.candidates * size_of::<Candidate>())?;
         dispatch!(self.level, simd => {
             for (site, weight) in sites.candidates() {
                 let [x, y, z, absence] = &mut spare.doubts.columns;
@@ -94,7 +101,7 @@ impl Bounds {
                 }
                 let (at, owner) = (site.at, site.owner);
                 let candidate = Candidate { at, owner, upper: weight, doubts: 0..sites.len(), gravest: 0.0 };
-                self.enter(simd, &candidate, &spare.doubts, piece, surface.grain());
+                self.enter(simd, &candidate, &spare.doubts, piece, surface.grain())?;
                 spare.candidates.push(candidate);
                 meter.spend(sites.len(), 0)?;
                 if self.doubts.len > MAX_DOUBTS {
@@ -108,14 +115,17 @@ impl Bounds {
     }
 
     /// Becomes what is left of `whole` in `piece`, a part of the piece that it is for.
-    pub fn narrow(&mut self, whole: &Bounds, piece: &Piece, grain: f64) {
+    pub fn narrow(&mut self, whole: &Bounds, piece: &Piece, grain: f64) -> Result<()> {
         self.clear();
+        self.candidates.try_reserve(whole.candidates.len())?;
         dispatch!(self.level, simd => {
-            for candidate in &whole.candidates {
-                self.enter(simd, candidate, &whole.doubts, piece, grain);
-            }
-        });
+                    for candidate in &whole.candidates {
+                        self.enter(simd, candidate, &whole.doubts, piece, grain)?;
+                    }
+        Ok::<_, Error>(())
+                })?;
         self.rule_out(whole);
+        Ok(())
     }
 
     /// The steps that narrowing these bounds takes.
@@ -159,12 +169,12 @@ impl Bounds {
         source: &Doubts,
         piece: &Piece,
         grain: f64,
-    ) {
+    ) -> Result<()> {
         let needed = tie::floor(self.assured);
         if candidate.upper < needed {
-            return;
+            return Ok(());
         }
-        self.doubts.reserve(candidate.doubts.len());
+        self.doubts.reserve(candidate.doubts.len())?;
         let (one, zero) = (f64x8::splat(simd, 1.0), f64x8::splat(simd, 0.0));
         let lanes = u64x8::from_fn(simd, |lane| lane as u64);
         let (mut settled, mut doubted, mut gravest, mut len) = (one, one, zero, self.doubts.len);
@@ -183,7 +193,7 @@ impl Bounds {
             let closer = below.simd_gt(above) & filled & !cuts;
             let (absence, beats) = (signed.abs(), signed.to_bits().simd_ge(1 << 63));
             if (closer & beats).any_true() {
-                return;
+                return Ok(());
             }
             settled = closer.select(settled * absence, settled);
             doubted = cuts.select(doubted * absence, doubted);
@@ -210,6 +220,7 @@ impl Bounds {
                 ..*candidate
             });
         }
+        Ok(())
     }
 
     /// Only in a piece thinner than the grain can every candidate of `whole` seem to fail. Then any will do.

@@ -1,11 +1,10 @@
 //! The limits on a diagram's time and space. They count steps, not seconds, so that the same sites
 //! get the same answer on every machine.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::index::error::{Error, Result};
-use crate::index::support::{Interrupt, threads};
+use crate::index::support::{Interrupt, memory, threads};
 
 /// The most sites in and around a box.
 pub(super) const MAX_BOX_SITES: usize = 4_000_000;
@@ -51,16 +50,13 @@ impl Budget {
         interrupted: Interrupt,
         work: impl Fn(J, &mut Meter) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let (jobs, failure) = (jobs.into_iter(), OnceLock::new());
-        let threads = threads.min(jobs.len());
-        let results = threads::map_polling(threads, jobs, interrupted, |job, stopped| {
-            let interrupted = &|| failure.get().is_some() || stopped();
+        let jobs = jobs.into_iter();
+        threads::map(threads.min(jobs.len()), jobs, interrupted, |job, interrupted| {
             let mut meter = Meter { budget: self, interrupted, steps: 0, bytes: 0 };
-            let result = meter.report().and_then(|()| work(job, &mut meter));
-            let result = result.and_then(|done| meter.report().map(|()| done));
-            result.map_err(|error| failure.set(error)).ok()
-        })?;
-        failure.into_inner().map_or_else(|| Ok(results.into_iter().flatten().collect()), Err)
+            meter.check_room()?;
+            let done = work(job, &mut meter)?;
+            meter.report().map(|()| done)
+        })
     }
 }
 
@@ -85,7 +81,16 @@ impl Meter<'_> {
     pub fn spend(&mut self, steps: usize, bytes: usize) -> Result<()> {
         self.steps += steps;
         self.bytes += bytes;
-        if self.steps + self.bytes / 16 > STRIDE { self.report() } else { Ok(()) }
+        if self.steps + self.bytes / 16 > STRIDE {
+            self.check_room().and_then(|()| self.report())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Checks that there is memory for the small allocations of a stride.
+    fn check_room(&self) -> Result<()> {
+        memory::check_room(self.budget.allowance(0, 1024).min(32 * STRIDE))
     }
 
     #[cold]

@@ -6,6 +6,7 @@
 
 use super::piece::Piece;
 use super::vector::{self, Vector};
+use crate::index::error::Result;
 
 /// The number of a site, or one of [`OUTSIDE`].
 pub(super) type Owner = u32;
@@ -79,8 +80,9 @@ impl Cut {
     }
 
     /// Appends the borders between the two closed sides.
-    pub fn zip(&self, borders: &mut Vec<Border>) {
+    pub fn zip(&self, borders: &mut Vec<Border>) -> Result<()> {
         let ((axis, direction), [left, right]) = (self.course, &self.cut_sides);
+        borders.try_reserve(left.len() + right.len())?;
         let along = |cut_side: &[Segment], i: usize| {
             cut_side.get(i).map_or(f64::INFINITY, |segment| segment.start[axis] * direction)
         };
@@ -101,6 +103,7 @@ impl Cut {
             }
         }
         emit([start, self.ends[1]], owners);
+        Ok(())
     }
 }
 

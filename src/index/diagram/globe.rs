@@ -138,8 +138,8 @@ impl Globe {
 
     /// The signed area of a ring on the unit sphere: the sum of the triangles between its edges and
     /// the pole nearer to its start. Each is measured from its own nearer pole, for precision.
-    fn ring_area(&self, ring: &LineString) -> f64 {
-        let triangle = |geo::Line { start, end }| {
+    fn ring_area(&self, ring: &[Coord]) -> f64 {
+        let triangle = |(&start, &end): (&Coord, &Coord)| {
             let pole = 1f64.copysign(start.y + end.y);
             let turn = f64::to_radians(pole * (end.x - start.x));
             let half_tangent = |lat: f64| libm::tan(0.5 * (90.0 - pole * lat).to_radians());
@@ -152,7 +152,7 @@ impl Globe {
             };
             if pole == 1f64.copysign(ring[0].y) { area } else { area - 2.0 * turn }
         };
-        ring.lines().map(triangle).sum()
+        ring.iter().zip(ring.iter().cycle().skip(1)).filter(|(a, b)| a != b).map(triangle).sum()
     }
 }
 
@@ -226,17 +226,17 @@ impl Surface for Globe {
         coordinates.truncate(kept);
     }
 
-    fn finish(&self, geometry: &mut MultiPolygon) -> f64 {
-        let mut area = 0.0;
-        let mut finish = |ring: &mut LineString| {
-            area += self.ring_area(ring);
-            self.follow_parallels(ring);
-        };
+    fn true_area(&self, ring: &[Coord]) -> Option<f64> {
+        Some(self.ring_area(ring) * RADIUS * RADIUS)
+    }
+
+    fn finish(&self, geometry: &mut MultiPolygon) {
         for polygon in geometry {
-            polygon.exterior_mut(&mut finish);
-            polygon.interiors_mut(|holes| holes.iter_mut().for_each(&mut finish));
+            polygon.exterior_mut(|ring| self.follow_parallels(ring));
+            polygon.interiors_mut(|holes| {
+                holes.iter_mut().for_each(|hole| self.follow_parallels(hole))
+            });
         }
-        area * RADIUS * RADIUS
     }
 }
 

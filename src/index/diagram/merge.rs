@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use geo::{Coord, MultiPolygon};
+use geo::{Area, Coord, MultiPolygon};
 
 use super::budget::{Budget, Meter};
 use super::cut::{Border, OUTSIDE, Owner};
@@ -10,10 +10,12 @@ use super::polygons::Assembler;
 use super::rings::{Edge, Tracer};
 use super::surface::Surface;
 use crate::index::error::Result;
-use crate::index::support::{Interrupt, threads};
+use crate::index::support::{Interrupt, memory, threads};
 
 /// How many owners make one job.
 const JOB_OWNERS: usize = 64;
+/// A bound on what tracing or assembling takes for each vertex. The overlay engine would abort without it.
+const BYTES_A_VERTEX: usize = 1024;
 
 pub(super) struct Merged {
     pub owner: Owner,
@@ -44,21 +46,21 @@ pub(super) fn regions<S: Surface>(
     budget: &Budget,
     interrupted: Interrupt,
 ) -> Result<Vec<Merged>> {
-    let mut halves = Vec::with_capacity(2 * borders.iter().map(Vec::len).sum::<usize>());
+    let mut halves = memory::with_capacity(2 * borders.iter().map(Vec::len).sum::<usize>())?;
     for border in borders.iter().flatten() {
         let [left, right] = border.owners;
         let both = [(left, right), (right, left)].into_iter().filter(|pair| pair.0 < OUTSIDE[0]);
         halves.extend(both.map(|(owner, neighbour)| HalfBorder { owner, neighbour, border }));
     }
     halves.sort_unstable_by_key(|half| half.owner);
-    let owners: Vec<&[HalfBorder]> = halves.chunk_by(|a, b| a.owner == b.owner).collect();
+    let owners = memory::collect(halves.chunk_by(|a, b| a.owner == b.owner))?;
 
     let threads = threads::threads_for(halves.len(), 2048);
     let merge =
         |owners: &[&[HalfBorder]], refinements: &BTreeMap<Owner, u8>| -> Result<Vec<Merged>> {
             let job = |owners, meter: &mut Meter| merge_each(surface, owners, refinements, meter);
             let batches = budget.map(threads, owners.chunks(JOB_OWNERS), interrupted, job)?;
-            Ok(batches.into_iter().flatten().collect())
+            memory::collect(batches.into_iter().flatten())
         };
     let mut refinements = BTreeMap::new();
     let mut regions = merge(&owners, &refinements)?;
@@ -91,18 +93,24 @@ fn merge_each(
     let mut edges = Vec::new();
     let merge = |halves: &&[HalfBorder]| {
         let owner = halves[0].owner;
+        memory::check_room(BYTES_A_VERTEX * halves.len())?;
         edges.clear();
         edges.extend(halves.iter().map(HalfBorder::edge));
         let refinement = |of: Owner| refinements.get(&of).copied().unwrap_or(0);
         let finer = |neighbour: Owner| refinement(owner).max(refinement(neighbour));
-        let mut vertices = 0;
+        let (mut vertices, mut true_area) = (0, None);
         tracer.trace(surface, (owner, &mut edges), finer, |ring| {
             vertices += ring.len();
+            true_area = surface.true_area(ring).map(|area| area + true_area.unwrap_or(0.0));
             assembler.add(ring);
         });
         meter.spend(0, vertices * size_of::<Coord>())?;
+        memory::check_room(BYTES_A_VERTEX * vertices)?;
         let (mut geometry, folded) = assembler.assemble();
-        let area = surface.finish(&mut geometry);
+        surface.finish(&mut geometry);
+        let area = true_area
+            .filter(|_| !geometry.0.is_empty())
+            .unwrap_or_else(|| geometry.unsigned_area());
         Ok(Merged { owner, geometry, area, folded })
     };
     owners.iter().map(merge).collect()

@@ -33,7 +33,7 @@ use self::plane::Plane;
 use self::surface::Surface;
 use crate::index::error::{Error, Result};
 use crate::index::sites::{Id, Space};
-use crate::index::support::Interrupt;
+use crate::index::support::{Interrupt, memory};
 use crate::index::tree::Tree;
 
 /// The part of a box in which one site is the most likely nearest neighbour.
@@ -85,8 +85,8 @@ fn regions_on<'a>(
     let merged = merge::regions(surface, &borders, &budget, interrupted)?;
     let region =
         |Merged { owner, geometry, area, .. }| Region { id: tree.ids.id(owner), geometry, area };
-    let mut regions: Vec<_> =
-        merged.into_iter().filter(|merged| merged.area > 0.0).map(region).collect();
+    let mut regions =
+        memory::collect(merged.into_iter().filter(|merged| merged.area > 0.0).map(region))?;
     regions.sort_unstable_by_key(|region| region.id);
     Ok(regions)
 }

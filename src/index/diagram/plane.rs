@@ -1,7 +1,7 @@
 //! A box in the plane. Its vertices are shifted and scaled, without rounding, to about the unit
 //! square, so that the grain is a share of each side wherever the box lies.
 
-use geo::{Area, Coord, MultiPolygon};
+use geo::Coord;
 
 use super::bbox::Bbox;
 use super::polygons::spacing;
@@ -83,9 +83,5 @@ impl Surface for Plane {
             let [[west, east], [south, north]] = self.spans;
             Coord { x: x.clamp(west, east), y: y.clamp(south, north) }
         }));
-    }
-
-    fn finish(&self, geometry: &mut MultiPolygon) -> f64 {
-        geometry.unsigned_area()
     }
 }

@@ -87,7 +87,7 @@ impl<S: Surface> Subdivision<'_, '_, S> {
                 self.meter.spend(2 * bounds.steps() + 64, 0)?;
                 let mut part = self.bounds();
                 self.cut(piece, line, |this, half| {
-                    part.narrow(bounds, half, this.surface.grain());
+                    part.narrow(bounds, half, this.surface.grain())?;
                     this.settle(half, &part)
                 })?;
                 self.spare_bounds.push(part);
@@ -125,7 +125,7 @@ impl<S: Surface> Subdivision<'_, '_, S> {
         self.depth -= 1;
         self.spare_halves.push(halves);
         let before = self.borders.len();
-        self.cuts[cut].zip(&mut self.borders);
+        self.cuts[cut].zip(&mut self.borders)?;
         // Merging takes two references to each border.
         self.meter.spend(0, (self.borders.len() - before) * (size_of::<Border>() + 32))
     }

@@ -42,8 +42,14 @@ pub(super) trait Surface: Sync {
     /// Appends the output's coordinates of `path`, confined to the box.
     fn draw(&self, path: &[Vector], refinement: u8, coordinates: &mut Vec<Coord>);
 
-    /// Puts the last touches to a region, and returns its area.
-    fn finish(&self, geometry: &mut MultiPolygon) -> f64;
+    /// The signed area of a drawn ring, where its edges stand for curves. It is taken before polygons are
+    /// made, since that adds vertices where chords cross, which lie on no curve.
+    fn true_area(&self, _ring: &[Coord]) -> Option<f64> {
+        None
+    }
+
+    /// Puts the last touches to a region.
+    fn finish(&self, _geometry: &mut MultiPolygon) {}
 }
 
 /// The ends of `parts` equal parts of a span, with its own ends exact.

@@ -13,11 +13,12 @@ use super::cut::Owner;
 use super::piece::{CutSide, Line, Piece};
 use super::surface::Surface;
 use super::vector::{self, Vector, dot};
-use crate::index::error::Result;
+use crate::index::error::{Error, Result};
 use crate::index::odds::POSSIBLE;
 use crate::index::prune::{Entry, Shortlist, locations, within_horizon};
 use crate::index::sites::Point;
-use crate::index::tree::{Gatherer, Hit, NONE, Shell, Tree};
+use crate::index::support::memory;
+use crate::index::tree::{Gatherer, Hit, Shell, Tree};
 
 /// The sites at one position.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +42,7 @@ pub(super) struct TileSites {
 pub(super) struct SiteSource<'a> {
     tree: &'a Tree,
     /// Shared by the pieces whose horizons hold much of it.
-    whole: OnceLock<TileSites>,
+    whole: OnceLock<Result<TileSites>>,
 }
 
 impl<'a> SiteSource<'a> {
@@ -64,37 +65,41 @@ impl<'a> SiteSource<'a> {
 
         let (tree, possible) = (self.tree, self.tree.counts.possible);
         let most = if possible > MAX_BOX_SITES { MAX_BOX_SITES } else { possible / 16 };
-        if let Some(hits) = within_horizon(tree, &point, radius, most) {
+        if let Some(hits) = within_horizon(tree, &point, radius, most)? {
             meter.admit(hits.len(), possible)?;
-            return Ok(Cow::Owned(TileSites::new(tree, hits)));
+            return Ok(Cow::Owned(TileSites::new(tree, hits)?));
         }
         meter.admit(possible, possible)?;
-        Ok(Cow::Borrowed(self.whole.get_or_init(|| {
+        let whole = self.whole.get_or_init(|| {
             let (mut gatherer, all) =
                 (Gatherer::default(), Shell::nearest(possible + 1, POSSIBLE, f64::MAX));
-            gatherer.gather(&tree.probe(&Point::default(), NONE), &all);
+            gatherer.gather(&tree.plain_probe(&Point::default()), &all)?;
             TileSites::new(tree, gatherer.hits)
-        })))
+        });
+        whole.as_ref().map(Cow::Borrowed).map_err(Error::clone)
     }
 }
 
 impl TileSites {
-    fn new(tree: &Tree, mut hits: Vec<Hit>) -> Self {
-        let mut locations: Vec<_> = locations(tree, &mut hits).collect();
+    fn new(tree: &Tree, mut hits: Vec<Hit>) -> Result<Self> {
+        // Sites that rounding alone has parted tie from everywhere, as they do in queries.
+        let (tolerance, mut found) =
+            (tree.space.resolution() / 2.0, memory::with_capacity(hits.len())?);
+        locations(tree, &mut hits, tolerance, |hit, location| found.push((hit, location)));
         // The tree's order keeps neighbours close in memory.
-        locations.sort_unstable_by_key(|(hit, _)| hit.slot);
-        let all = locations.iter().map(|(hit, location)| TileSite {
+        found.sort_unstable_by_key(|(hit, _)| hit.slot);
+        let all = found.iter().map(|(hit, location)| TileSite {
             at: tree.vector(hit.slot),
             absence: location.absence.value(),
             owner: location.owner,
         });
-        Self {
-            all: Arc::new(all.collect()),
-            members: (0..).zip(locations.iter().map(|(_, location)| location.p)).collect(),
-            candidates: locations.len(),
+        Ok(Self {
+            all: Arc::new(memory::collect(all)?),
+            members: memory::collect((0..).zip(found.iter().map(|(_, location)| location.p)))?,
+            candidates: found.len(),
             drift: 0.0,
             level: tree.level,
-        }
+        })
     }
 
     /// Each site with its weight, which is 0 unless it is a candidate.
@@ -120,7 +125,7 @@ impl TileSites {
         let (centre, [along, across]) = piece.rectangle(surface);
         // Bisectors with any one site are affine functions in the order of distance.
         let (datum, mut size) = (self.all[self.members[0].0 as usize].at, 0.0);
-        let mut list = Shortlist::with_capacity(self.len(), 0.0, self.level);
+        let mut list = Shortlist::with_capacity(self.len(), 0.0, self.level)?;
         for &(number, weight) in &self.members {
             let TileSite { at, absence, .. } = self.all[number as usize];
             let line = surface.bisector(at, datum);

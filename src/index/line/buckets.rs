@@ -3,7 +3,8 @@
 //! A range is cut into equal slabs, and each slab into equal buckets in proportion to its keys, so
 //! clusters get finer buckets.
 
-use crate::index::pages;
+use crate::index::error::Result;
+use crate::index::support::memory;
 
 /// The slabs stay in the CPU's first cache.
 const MAX_SLABS: usize = 1 << 12;
@@ -21,11 +22,11 @@ pub(super) struct Buckets {
 
 impl Buckets {
     /// About `per_key` buckets for each key. Whatever lies outside `origin..last` shares the end buckets.
-    pub fn new(keys: &[f64], per_key: usize, [origin, last]: [f64; 2]) -> Self {
+    pub fn new(keys: &[f64], per_key: usize, [origin, last]: [f64; 2]) -> Result<Self> {
         let slabs = (per_key * keys.len() / 2).clamp(1, MAX_SLABS);
         let end = (((slabs as u64) << 32) - 1) as f64;
         let scale = (end / (last - origin)).min(f64::MAX);
-        let mut buckets = Self { origin, scale, end, slabs: vec![(0, 0); slabs], len: 0 };
+        let mut buckets = Self { origin, scale, end, slabs: memory::zeroed(slabs)?, len: 0 };
         for &key in keys {
             let slab = buckets.place(key) >> 32;
             buckets.slabs[slab as usize].1 += 1;
@@ -35,7 +36,7 @@ impl Buckets {
             *slab = (buckets.len as u32, (slab.1 * per_key).max(1));
             buckets.len += slab.1 as usize;
         }
-        buckets
+        Ok(buckets)
     }
 
     pub fn bytes(&self) -> usize {
@@ -61,12 +62,12 @@ impl Buckets {
     }
 
     /// For each bucket, and one more, how many of the ascending `keys` lie in earlier buckets.
-    pub fn earlier(&self, keys: impl ExactSizeIterator<Item = f64>) -> Vec<u32> {
-        let (mut earlier, len) = (pages::vec_with_capacity(self.len + 1), keys.len());
+    pub fn earlier(&self, keys: impl ExactSizeIterator<Item = f64>) -> Result<Vec<u32>> {
+        let (mut earlier, len) = (memory::with_capacity(self.len + 1)?, keys.len());
         for (i, key) in keys.enumerate() {
             earlier.resize(self.of(key) + 1, i as u32);
         }
         earlier.resize(self.len + 1, len as u32);
-        earlier
+        Ok(earlier)
     }
 }

@@ -13,7 +13,7 @@ use super::sorted::Sorted;
 use crate::index::error::{Error, Result};
 use crate::index::odds::{Absence, tie};
 use crate::index::prune::Location;
-use crate::index::support::{Interrupt, sort, threads};
+use crate::index::support::{Interrupt, memory, sort, threads};
 use crate::index::tree::Tree;
 
 /// A location on the line.
@@ -91,7 +91,7 @@ impl Envelope {
             LineLocation { x: xs[0], sites, steps: [0; 2], span: [0.0; 2] }
         });
         let mut envelope = Self {
-            locations: locations.collect(),
+            locations: memory::collect(locations)?,
             waiting: Vec::new(),
             curves: Vec::new(),
             active: Vec::new(),
@@ -108,10 +108,10 @@ impl Envelope {
             envelope.check(interrupted)?;
         }
         let start = |location: u32| envelope.locations[location as usize].span[0];
-        let mut starts: Vec<_> =
-            (0..envelope.locations.len() as u32).map(|s| (start(s), s)).collect();
+        let mut starts =
+            memory::collect((0..envelope.locations.len() as u32).map(|s| (start(s), s)))?;
         starts.sort_unstable_by(|a, b| sort::order(b.0, a.0));
-        envelope.waiting = starts.into_iter().map(|(_, location)| location).collect();
+        envelope.waiting = memory::collect(starts.into_iter().map(|(_, location)| location))?;
         Ok(envelope)
     }
 
@@ -153,7 +153,7 @@ impl Envelope {
             }
             let mut may_change = false;
             while self.next_start() == x {
-                may_change |= self.start_curve() >= self.contending;
+                may_change |= self.start_curve()? >= self.contending;
             }
             while let Some(&Event(_, curve)) = self.events.peek().filter(|event| event.0 == x) {
                 self.events.pop();
@@ -175,10 +175,15 @@ impl Envelope {
     }
 
     /// Starts the next curve, and returns its likeliness.
-    fn start_curve(&mut self) -> f64 {
+    fn start_curve(&mut self) -> Result<f64> {
         let Some(location) = self.waiting.pop().map(|location| location as usize) else {
-            return 0.0;
+            return Ok(0.0);
         };
+        // Every curve may be active, spare or due for a step.
+        self.curves.try_reserve(1)?;
+        self.active.try_reserve(1)?;
+        self.spare.try_reserve(self.active.len() + 1)?;
+        self.events.try_reserve(1)?;
         let falling = (Absence::CERTAIN, 0);
         let place = self.active.len();
         let id = self.spare.pop().unwrap_or_else(|| {
@@ -199,9 +204,9 @@ impl Envelope {
             self.locations[..location].iter().rev().take(self.locations[location].steps[0] as usize)
         {
             absence = absence * other.sites.absence;
-            curve.rising.push(absence.value());
+            memory::push(&mut curve.rising, absence.value())?;
         }
-        self.schedule(id)
+        Ok(self.schedule(id))
     }
 
     /// Takes a curve's next step, and returns the greater of its likelinesses before and after.

@@ -26,11 +26,11 @@ pub(crate) struct LineCells {
 
 impl LineCells {
     pub fn build(tree: &Tree, interrupted: Interrupt) -> Result<Self> {
-        let sorted = Sorted::of(tree);
+        let sorted = Sorted::of(tree)?;
         let budget = LEAST_WORK.max(WORK_PER_SITE * sorted.xs.len());
         let envelope = Envelope::new(tree, &sorted, budget, interrupted)?;
         let stretches = Stretches::new(envelope, interrupted)?;
-        Ok(Self { table: BucketTable::new(stretches, sorted.range), sorted })
+        Ok(Self { table: BucketTable::new(stretches, sorted.range)?, sorted })
     }
 
     /// All of it that is saved.
@@ -41,8 +41,8 @@ impl LineCells {
     pub fn restore(stretches: Stretches, tree: &Tree) -> Result<Self> {
         ensure_intact(tree.axes == 1, "cells")?;
         stretches.validate(tree.counts.sites)?;
-        let sorted = Sorted::of(tree);
-        Ok(Self { table: BucketTable::new(stretches, sorted.range), sorted })
+        let sorted = Sorted::of(tree)?;
+        Ok(Self { table: BucketTable::new(stretches, sorted.range)?, sorted })
     }
 
     pub fn cell_count(&self) -> usize {

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::buckets::Buckets;
-use crate::index::pages;
+use crate::index::error::Result;
 use crate::index::support::{memory, sort};
 use crate::index::tree::{Tree, squared_distance};
 
@@ -30,21 +30,23 @@ pub(crate) struct Sorted {
 }
 
 impl Sorted {
-    pub fn of(tree: &Tree) -> Self {
+    pub fn of(tree: &Tree) -> Result<Self> {
         let possible = tree.occupied().filter(|&slot| tree.probability(slot) > 0.0);
-        let mut order: Vec<_> = possible.map(|slot| (tree.coordinate(slot, 0), slot)).collect();
+        let mut order = memory::with_capacity(tree.counts.possible)?;
+        order.extend(possible.map(|slot| (tree.coordinate(slot, 0), slot)));
         // A built tree has its leaves in order, and the stable sort finds such runs.
         order.chunks_mut(64).for_each(|run| run.sort_unstable_by(|a, b| sort::order(a.0, b.0)));
+        memory::check_room(size_of_val(&order[..]))?;
         order.sort_by(|a, b| sort::order(a.0, b.0));
         let site = |&(_, slot): &(f64, u32)| {
             let (p, number) = tree.site(slot);
             LineSite { p, slot, number }
         };
-        let sites = pages::collect(order.len(), order.iter().map(site));
-        let xs = pages::collect(order.len(), order.into_iter().map(|(x, _)| x));
+        let sites = memory::collect(order.iter().map(site))?;
+        let xs = memory::collect(order.into_iter().map(|(x, _)| x))?;
         let range = [xs.first(), xs.last()].map(|x| x.copied().unwrap_or(0.0));
-        let buckets = Buckets::new(&xs, 1, range);
-        Self { earlier: buckets.earlier(xs.iter().copied()), xs, sites, range, buckets }
+        let buckets = Buckets::new(&xs, 1, range)?;
+        Ok(Self { earlier: buckets.earlier(xs.iter().copied())?, xs, sites, range, buckets })
     }
 
     pub fn bytes(&self) -> usize {

@@ -11,8 +11,7 @@ use super::buckets::Buckets;
 use super::envelope::{Envelope, OVER_BUDGET};
 use crate::index::error::{Result, ensure_intact};
 use crate::index::limits::MAX_COORDINATE;
-use crate::index::pages;
-use crate::index::support::{Interrupt, codec, sort};
+use crate::index::support::{Interrupt, codec, memory, sort};
 use crate::index::tree::NONE;
 
 const CELLS_PER_SITE: usize = 8;
@@ -53,7 +52,7 @@ impl Stretches {
         };
         let blur = 2.0 * ROUNDING * magnitude + LEAST_DISTANCE;
         let most_cells = LEAST_CELLS.max(CELLS_PER_SITE * locations.len());
-        let mut doubts = doubtful_spans(&envelope, far).into_iter().peekable();
+        let mut doubts = doubtful_spans(&envelope, far)?.into_iter().peekable();
         let mut line = Self { breaks: Vec::new(), owners: Vec::new(), blur, far, cells: 0 };
         let (mut cell, mut covered) = (envelope.next_cell(interrupted)?, f64::NEG_INFINITY);
         while let Some((_, owner)) = cell {
@@ -68,8 +67,10 @@ impl Stretches {
                     None => (owner, doubts.peek().map_or(end, |doubt| doubt[0].min(end))),
                 };
                 if until > covered {
-                    line.breaks.extend(Some(covered).filter(|start| start.is_finite()));
-                    line.owners.push(owner);
+                    if covered.is_finite() {
+                        memory::push(&mut line.breaks, covered)?;
+                    }
+                    memory::push(&mut line.owners, owner)?;
                     covered = until;
                 }
             }
@@ -91,7 +92,7 @@ impl Stretches {
 
 /// Where, within `far` of the sites, two on one side of the point may round to one distance and so
 /// stop shadowing each other. Sorted by their starts.
-fn doubtful_spans(envelope: &Envelope, far: f64) -> Vec<[f64; 2]> {
+fn doubtful_spans(envelope: &Envelope, far: f64) -> Result<Vec<[f64; 2]>> {
     let (mut spans, mut start) = (Vec::new(), 0);
     for run in envelope.locations.chunk_by(|a, b| b.x - a.x < 2.0 * ROUNDING * far + LEAST_DISTANCE)
     {
@@ -99,12 +100,13 @@ fn doubtful_spans(envelope: &Envelope, far: f64) -> Vec<[f64; 2]> {
             let safe = if gap < LEAST_DISTANCE { 0.0 } else { gap / ROUNDING };
             let (_, span) = envelope.influence(start..start + run.len());
             let sides = [[span[0], run[run.len() - 1].x - safe], [run[0].x + safe, span[1]]];
+            spans.try_reserve(2)?;
             spans.extend(sides.into_iter().filter(|side| side[0] < side[1]));
         }
         start += run.len();
     }
-    spans.sort_by(|a, b| sort::order(a[0], b[0]));
-    spans
+    spans.sort_unstable_by(|a, b| sort::order(a[0], b[0]));
+    Ok(spans)
 }
 
 /// A break and the owners on its two sides. A bucket with several has NaN, and their range.
@@ -122,19 +124,19 @@ pub(super) struct BucketTable {
 
 impl BucketTable {
     /// `range` is that of the sites.
-    pub fn new(stretches: Stretches, range: [f64; 2]) -> Self {
+    pub fn new(stretches: Stretches, range: [f64; 2]) -> Result<Self> {
         let Stretches { breaks, owners, blur, far, .. } = &stretches;
-        let buckets = Buckets::new(breaks, BUCKETS_PER_BREAK, range);
+        let buckets = Buckets::new(breaks, BUCKETS_PER_BREAK, range)?;
         // A break counts in each bucket that its blur reaches.
-        let ended = buckets.earlier(breaks.iter().map(|x| x + blur));
-        let begun = buckets.earlier(breaks.iter().map(|x| x - blur));
+        let ended = buckets.earlier(breaks.iter().map(|x| x + blur))?;
+        let begun = buckets.earlier(breaks.iter().map(|x| x - blur))?;
         let entries = ended.iter().zip(&begun[1..]).map(|(&first, &end)| match end - first {
             0 => Bucket(range[0], [owners[first as usize]; 2]),
             1 => Bucket(breaks[first as usize], [owners[first as usize], owners[end as usize]]),
             _ => Bucket(f64::NAN, [first, end]),
         });
         let clear = (blur.to_bits() + 1, far.to_bits().saturating_sub(blur.to_bits()));
-        Self { entries: pages::collect(entries.len(), entries), clear, buckets, stretches }
+        Ok(Self { entries: memory::collect(entries)?, clear, buckets, stretches })
     }
 
     pub fn bytes(&self) -> usize {

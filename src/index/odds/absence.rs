@@ -125,7 +125,8 @@ impl<S: Simd> Absence<f64x8<S>> {
 pub(crate) struct Sweep {
     /// The chance that none of the sites met is present.
     pub absence: Absence,
-    ring: f64,
+    /// The distance of the last site met.
+    pub ring: f64,
     before_ring: f64,
 }
 

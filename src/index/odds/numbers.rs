@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use super::absence::Absence;
+use super::absence::{Absence, POSSIBLE};
 use super::outward::Outward;
 use super::ranking::Near;
 use super::tie;
 use crate::index::error::{Result, check_chance};
-use crate::index::support::{Interrupt, threads};
+use crate::index::support::{Interrupt, memory, threads};
 
 /// A share of a sum that no double can tell.
 const NEGLIGIBLE: f64 = 1e-18;
@@ -26,7 +26,7 @@ fn absence_within(sites: &mut impl Outward, limit: f64) -> Result<Absence> {
 /// The chance that no site strictly closer than `distance` is present. Times p, it is a likeliness.
 #[inline]
 pub(crate) fn shadow(sites: &mut impl Outward, distance: f64) -> Result<f64> {
-    Ok(absence_within(sites, distance.next_down())?.value())
+    Ok(absence_within(sites, sites.before(distance))?.value())
 }
 
 /// The chance that some site is present.
@@ -46,7 +46,7 @@ pub(crate) fn at_least(sites: &mut impl Outward, m: usize, interrupted: Interrup
         if met.is_multiple_of(1024) {
             threads::poll(interrupted)?;
         }
-        if tally.add(near.p).is_break() {
+        if tally.add(near.p)?.is_break() {
             break;
         }
     }
@@ -65,8 +65,9 @@ pub(crate) fn reach(sites: &mut impl Outward, chance: f64) -> Result<Option<f64>
         }
         _ => {}
     }
-    while let Some(near) = sites.next()? {
-        absence = absence * Absence::of(near.p);
+    let mut met = 0;
+    while let Some(near) = sites.next_from(POSSIBLE, 12 + 2 * met)? {
+        (absence, met) = (absence * Absence::of(near.p), met + 1);
         if absence.coverage() >= wanted {
             return Ok(Some(sites.reported(near.distance)));
         }
@@ -123,7 +124,7 @@ impl Tally {
         Self { goal, chances: vec![Self::SCALE], fewest: 0, reached: 0.0 }
     }
 
-    fn add(&mut self, p: f64) -> ControlFlow<()> {
+    fn add(&mut self, p: f64) -> Result<ControlFlow<()>> {
         let mut carried = 0.0;
         for chance in &mut self.chances {
             (*chance, carried) = (*chance * (1.0 - p) + carried, *chance * p);
@@ -131,13 +132,13 @@ impl Tally {
         if self.fewest + self.chances.len() == self.goal {
             self.reached += carried;
         } else if carried >= Self::LEAST {
-            self.chances.push(carried);
+            memory::push(&mut self.chances, carried)?;
         }
         let least = Self::LEAST.max(self.reached * NEGLIGIBLE * 1e-9);
         let spent = self.chances.iter().take_while(|&&chance| chance < least).count();
         self.chances.drain(..spent);
         self.fewest += spent;
-        if self.chances.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        Ok(if self.chances.is_empty() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     }
 
     fn chance(&self) -> f64 {

@@ -27,6 +27,11 @@ pub(crate) trait Outward {
         distance
     }
 
+    /// The greatest distance that is strictly closer than `distance`.
+    fn before(&self, distance: f64) -> f64 {
+        distance.next_down()
+    }
+
     /// No site has more. The lower it is, the sooner queries end.
     fn greatest_p(&self) -> f64 {
         1.0
@@ -59,6 +64,10 @@ pub(crate) trait Outward {
         ranking.sweep(|| self.next(), usize::MAX).map(drop)
     }
 
+    /// Makes equal the distances of `rows` that tie, where [`feed`](Self::feed) leaves them unequal. It
+    /// keeps them in order of likeliness.
+    fn merge_ties(&self, _rows: &mut [Row<Self::Site>]) {}
+
     /// The vector instructions to rank with.
     fn level(&self) -> Level {
         Level::new()
@@ -81,7 +90,7 @@ pub(crate) fn rank<O: Outward>(
         ranking.finish(rows)
     })?;
     if may_tie {
-        settle_ties(sites, k, rows);
+        settle_ties(sites, k, rows)?;
     }
     // What is below this was only kept to settle ties above it.
     if least > 0.0 {
@@ -92,6 +101,8 @@ pub(crate) fn rank<O: Outward>(
 }
 
 #[inline(never)]
-fn settle_ties<O: Outward>(sites: &O, k: usize, rows: &mut Vec<Row<O::Site>>) {
-    tie::rank(rows, k, |row| row.likeliness, |row| (row.distance.to_bits(), sites.id(row.site)));
+fn settle_ties<O: Outward>(sites: &O, k: usize, rows: &mut Vec<Row<O::Site>>) -> Result<()> {
+    let runs = rows.chunk_by_mut(|a, b| b.likeliness >= tie::floor(a.likeliness));
+    runs.filter(|run| run.len() > 1).for_each(|run| sites.merge_ties(run));
+    tie::rank(rows, k, |row| row.likeliness, |row| (row.distance.to_bits(), sites.id(row.site)))
 }

@@ -105,6 +105,27 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         Ok(())
     }
 
+    /// The same where unequal distances may tie, though with none outside `sites`.
+    #[inline(always)]
+    pub fn sweep_all_by(
+        &mut self,
+        sites: impl ExactSizeIterator<Item = Near<Site>> + Clone,
+        is_closer: impl Fn(f64, f64) -> bool,
+    ) -> Result<()> {
+        self.top.make_room(sites.len())?;
+        let mut behind = sites.clone().peekable();
+        let mut absence = self.sweep.absence;
+        for Near { distance, site, p } in sites {
+            while let Some(closer) = behind.next_if(|other| is_closer(other.distance, distance)) {
+                absence = absence * Absence::of(closer.p);
+            }
+            self.top.offer(Row { distance, site, likeliness: p * absence.value() });
+        }
+        self.resume(behind.fold(absence, |absence, near| absence * Absence::of(near.p)));
+        self.top.settle();
+        Ok(())
+    }
+
     /// Meets those of `sites` that may still beat the threshold, given the `shadow` at any distance.
     /// Returns how many leaps that took.
     #[inline(always)]
@@ -112,12 +133,15 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         &mut self,
         sites: impl ExactSizeIterator<Item = Near<Site>>,
         shadow: impl Fn(f64) -> Absence,
+        is_closer: impl Fn(f64, f64) -> bool,
     ) -> Result<usize> {
         self.top.make_room(sites.len())?;
         let mut leaps = 0;
         for near in sites {
             if !self.sweep.is_at(near.distance) {
-                if near.p * self.sweep.absence.value() <= self.top.threshold {
+                if near.p * self.sweep.absence.value() <= self.top.threshold
+                    && is_closer(self.sweep.ring, near.distance)
+                {
                     continue;
                 }
                 self.resume(shadow(near.distance));

@@ -4,6 +4,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use crate::index::error::Result;
+use crate::index::support::memory;
+
 const WINDOW: f64 = 1e-12;
 /// A closer site with this share of another's likeliness wins, with half the window left for rounding.
 pub(crate) const SURE_TIE: f64 = (1.0 - WINDOW).midpoint(1.0);
@@ -32,16 +35,17 @@ pub(crate) fn rank<T: Copy, K: Ord>(
     k: usize,
     likeliness: impl Fn(T) -> f64,
     precedence: impl Fn(T) -> K,
-) {
+) -> Result<()> {
     let ties = |pair: &[T]| likeliness(pair[1]) >= floor(likeliness(pair[0]));
     if items.windows(2).take(k).any(ties) {
         match winner(items.iter().copied(), &likeliness, &precedence) {
             // Spares a top-1 query the allocations.
             Some(winner) if k == 1 => items[0] = winner,
-            _ => *items = repeat_choice(items, k, likeliness, precedence),
+            _ => *items = repeat_choice(items, k, likeliness, precedence)?,
         }
     }
     items.truncate(k);
+    Ok(())
 }
 
 /// The window only slides down, so each item enters the heap of tied items once.
@@ -51,8 +55,9 @@ fn repeat_choice<T: Copy, K: Ord>(
     k: usize,
     likeliness: impl Fn(T) -> f64,
     precedence: impl Fn(T) -> K,
-) -> Vec<T> {
-    let (mut ranking, mut taken) = (Vec::new(), vec![false; items.len()]);
+) -> Result<Vec<T>> {
+    let mut ranking = memory::with_capacity(k.min(items.len()))?;
+    let mut taken = memory::zeroed::<bool>(items.len())?;
     let (mut tied, mut greatest, mut entered) = (BinaryHeap::new(), 0, 0);
     while ranking.len() < k.min(items.len()) {
         while taken[greatest] {
@@ -60,6 +65,7 @@ fn repeat_choice<T: Copy, K: Ord>(
         }
         let least = floor(likeliness(items[greatest]));
         while entered < items.len() && likeliness(items[entered]) >= least {
+            tied.try_reserve(1)?;
             tied.push(Reverse((precedence(items[entered]), entered)));
             entered += 1;
         }
@@ -67,5 +73,5 @@ fn repeat_choice<T: Copy, K: Ord>(
         taken[chosen] = true;
         ranking.push(items[chosen]);
     }
-    ranking
+    Ok(ranking)
 }

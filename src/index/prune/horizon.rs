@@ -4,9 +4,11 @@
 //! take a site a, and a run of sites that are more than 2r farther out. Once a beats the greatest p
 //! shadowed by a and that run, no site more than 2r beyond the run can matter.
 
+use crate::index::error::Result;
 use crate::index::odds::POSSIBLE;
 use crate::index::sites::Point;
-use crate::index::tree::{Gatherer, Hit, NONE, Shell, Tree};
+use crate::index::support::memory;
+use crate::index::tree::{Gatherer, Hit, Shell, Tree};
 
 /// The sites with p > 0 that can matter within `radius` of `centre`, nearest first, unless there are
 /// more than `most`.
@@ -15,8 +17,8 @@ pub(crate) fn within_horizon(
     centre: &Point,
     radius: f64,
     most: usize,
-) -> Option<Vec<Hit>> {
-    let probe = tree.probe(centre, NONE);
+) -> Result<Option<Vec<Hit>>> {
+    let (probe, radius) = (tree.plain_probe(centre), radius + tree.space.resolution());
     let behind = |hit: Hit| ((hit.squared.sqrt() + 2.0 * radius) * (1.0 + 1e-12)).powi(2) + 1e-300;
     let (mut gatherer, mut hits) = (Gatherer::default(), Vec::<Hit>::new());
     let mut shell = Shell::nearest(8, POSSIBLE, f64::MAX);
@@ -24,10 +26,10 @@ pub(crate) fn within_horizon(
     let (mut leader, mut leaders_seen, mut seen) = (0.0f64, 0, 0);
     while shell.after < shell.limit {
         if hits.len() > most {
-            return None;
+            return Ok(None);
         }
-        shell.after = gatherer.gather(&probe, &shell);
-        hits.extend_from_slice(&gatherer.hits);
+        shell.after = gatherer.gather(&probe, &shell)?;
+        memory::extend(&mut hits, &gatherer.hits)?;
         while seen < hits.len() && shell.limit == f64::MAX {
             let odds = |hit: Hit| tree.probability(hit.slot) / (1.0 - tree.probability(hit.slot));
             while behind(hits[leaders_seen]) < hits[seen].squared {
@@ -47,5 +49,5 @@ pub(crate) fn within_horizon(
         };
     }
     hits.truncate(hits.partition_point(|hit| hit.squared <= shell.limit));
-    Some(hits)
+    Ok(Some(hits))
 }

@@ -1,6 +1,7 @@
 //! The sites at one position. They never shadow each other, so in a diagram they act as one.
 
 use crate::index::odds::{Absence, tie};
+use crate::index::support::sort;
 use crate::index::tree::{Hit, Tree};
 
 #[derive(Clone, Copy)]
@@ -12,15 +13,38 @@ pub(crate) struct Location {
     pub owner: u32,
 }
 
-/// The locations of `hits`, which are in order of distance, each after one of its sites.
+/// Shows `visit` the locations of `hits`, which are in order of distance, each after one of its sites.
+/// Positions within `tolerance` on each axis are one; it is 0 unless they are unit vectors.
 #[inline]
-pub(crate) fn locations(tree: &Tree, hits: &mut [Hit]) -> impl Iterator<Item = (Hit, Location)> {
-    let key = |hit: &Hit| tree.vector(hit.slot).map(f64::to_bits);
-    for ring in hits.chunk_by_mut(|a, b| a.squared == b.squared) {
-        ring.sort_unstable_by_key(key);
+pub(crate) fn locations(
+    tree: &Tree,
+    hits: &mut [Hit],
+    tolerance: f64,
+    mut visit: impl FnMut(Hit, Location),
+) {
+    for ring in hits.chunk_by_mut(|a, b| b.squared - a.squared <= 8.0 * tolerance) {
+        match ring {
+            [lone] => visit(*lone, Location::of(tree, &[lone.slot], |&slot| slot)),
+            _ => split(tree, ring, 0, tolerance, &mut visit),
+        }
     }
-    let together = hits.chunk_by(move |a, b| a.squared == b.squared && key(a) == key(b));
-    together.map(|sites| (sites[0], Location::of(tree, sites, |hit| hit.slot)))
+}
+
+fn split(
+    tree: &Tree,
+    hits: &mut [Hit],
+    axis: usize,
+    tolerance: f64,
+    visit: &mut impl FnMut(Hit, Location),
+) {
+    if hits.len() == 1 || axis == tree.axes {
+        return visit(hits[0], Location::of(tree, hits, |hit| hit.slot));
+    }
+    let x = |hit: &Hit| tree.coordinate(hit.slot, axis);
+    hits.sort_unstable_by(|a, b| sort::order(x(a), x(b)));
+    for part in hits.chunk_by_mut(|a, b| x(b) - x(a) <= tolerance) {
+        split(tree, part, axis + 1, tolerance, visit);
+    }
 }
 
 impl Location {

@@ -12,7 +12,9 @@
 
 use fearless_simd::{Level, dispatch, f64x8, mask64x8, prelude::*, u64x8};
 
+use crate::index::error::Result;
 use crate::index::odds::tie;
+use crate::index::support::memory;
 
 /// A relative margin on bounds, far above their rounding and the tie window.
 const MARGIN: f64 = 1e-9;
@@ -118,9 +120,10 @@ pub(crate) struct Shortlist<const K: usize> {
 }
 
 impl<const K: usize> Shortlist<K> {
-    pub fn with_capacity(capacity: usize, slack: f64, level: Level) -> Self {
+    pub fn with_capacity(capacity: usize, slack: f64, level: Level) -> Result<Self> {
+        Self::check_room(capacity)?;
         let groups = Vec::with_capacity(capacity.div_ceil(8));
-        Self {
+        Ok(Self {
             groups,
             len: 0,
             candidates: 0,
@@ -129,7 +132,12 @@ impl<const K: usize> Shortlist<K> {
             hides_shadows: false,
             work: 0,
             level,
-        }
+        })
+    }
+
+    /// Checks for the memory that making and pruning a list of `len` entries takes.
+    fn check_room(len: usize) -> Result<()> {
+        memory::check_room(len * size_of::<Group<K>>() / 2)
     }
 
     pub fn len(&self) -> usize {
@@ -164,7 +172,8 @@ impl<const K: usize> Shortlist<K> {
     }
 
     /// The shortlist of the part of the frame on the upper side of each axis whose bit is set.
-    pub fn child(&self, child: usize) -> Self {
+    pub fn child(&self, child: usize) -> Result<Self> {
+        Self::check_room(self.len)?;
         let mut list = Self { work: 2 * self.groups.len(), ..self.clone() };
         for group in &mut list.groups {
             for (axis, slopes) in group.slopes.iter_mut().enumerate() {
@@ -175,11 +184,12 @@ impl<const K: usize> Shortlist<K> {
             }
         }
         list.prune();
-        list
+        Ok(list)
     }
 
     /// Demotes the candidates whose numbers `may_win` rejects, and prunes again.
-    pub(crate) fn keep_candidates(&mut self, may_win: impl Fn(u32) -> bool) {
+    pub(crate) fn keep_candidates(&mut self, may_win: impl Fn(u32) -> bool) -> Result<()> {
+        Self::check_room(self.len)?;
         for group in &mut self.groups {
             for (weight, &number) in group.weight.iter_mut().zip(&group.number) {
                 if *weight > 0.0 && !may_win(number) {
@@ -188,6 +198,7 @@ impl<const K: usize> Shortlist<K> {
             }
         }
         self.prune();
+        Ok(())
     }
 
     pub fn prune(&mut self) {

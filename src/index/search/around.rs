@@ -6,7 +6,8 @@ use super::pace::{self, LEAP_COST_ON_LINE, Pace};
 use crate::index::error::Result;
 use crate::index::line::{LineSite, Sorted};
 use crate::index::odds::{Absence, Near, Outward, POSSIBLE, Ranking, Row};
-use crate::index::sites::Id;
+use crate::index::sites::{Id, Space};
+use crate::index::support::sort;
 use crate::index::tree::{Gatherer, Hit, Probe, Shell, Tree};
 
 /// Where a site is in the tree, and the number of its id.
@@ -23,6 +24,8 @@ pub(crate) struct Around<'a> {
     /// How far the shells have reached, and how many sites of the last have been read.
     reached: f64,
     read: usize,
+    /// How many of them are in order of p within their distance.
+    ordered: usize,
     /// The size of the next shell, where the reader cannot tell.
     wanted: usize,
     /// As [`Shell::thoroughness`], for listings.
@@ -41,6 +44,7 @@ impl<'a> Around<'a> {
             limit,
             reached: -1.0,
             read: 0,
+            ordered: 0,
             wanted: 12,
             thoroughness: 1.0,
             line: None,
@@ -72,8 +76,9 @@ impl<'a> Around<'a> {
 
     #[inline(always)]
     fn gather(&mut self, shell: Shell) -> Result<()> {
-        self.reached = self.gatherer.gather(&self.probe, &Shell { after: self.reached, ..shell });
-        self.read = 0;
+        self.reached =
+            self.gatherer.gather(&self.probe, &Shell { after: self.reached, ..shell })?;
+        (self.read, self.ordered) = (0, 0);
         Ok(())
     }
 
@@ -118,9 +123,15 @@ impl Outward for Around<'_> {
     fn next(&mut self) -> Result<Option<Near<TreeSite>>> {
         if self.refill(POSSIBLE, self.wanted)? {
             self.wanted = self.wanted.saturating_mul(3);
-            for ring in self.gatherer.hits.chunk_by_mut(|a, b| a.squared == b.squared) {
-                ring.sort_unstable_by_key(|hit| self.probe.tree.probability(hit.slot).to_bits());
-            }
+        }
+        if self.read >= self.ordered
+            && let [first, second, ..] = self.gatherer.hits[self.read..]
+            && first.squared == second.squared
+        {
+            let rest = &mut self.gatherer.hits[self.read..];
+            let len = rest.iter().take_while(|hit| hit.squared == first.squared).count();
+            rest[..len].sort_unstable_by_key(|hit| self.probe.tree.probability(hit.slot).to_bits());
+            self.ordered = self.read + len;
         }
         Ok(self.take())
     }
@@ -131,8 +142,12 @@ impl Outward for Around<'_> {
 
     #[inline]
     fn reported(&self, squared: f64) -> f64 {
-        let site = || self.probe.tree.point(self.gatherer.hits[self.read - 1].slot);
-        self.probe.tree.space.distance(squared, self.probe.point, site)
+        self.probe.space.distance(squared)
+    }
+
+    #[inline]
+    fn before(&self, squared: f64) -> f64 {
+        self.probe.space.before(squared)
     }
 
     #[inline(always)]
@@ -142,7 +157,9 @@ impl Outward for Around<'_> {
 
     #[inline(always)]
     fn next_from(&mut self, least_p: f64, wanted: usize) -> Result<Option<Near<TreeSite>>> {
-        self.refill(least_p, wanted)?;
+        if self.refill(least_p, wanted)? && self.probe.space == Space::Sphere {
+            Space::Sphere.merge_ties(self.gatherer.hits.iter_mut().map(|hit| &mut hit.squared));
+        }
         Ok(self.take())
     }
 
@@ -173,23 +190,42 @@ impl Outward for Around<'_> {
         } else {
             pace.first_shell(tree, self.limit)
         };
+        let (space, mut has_skipped) = (self.probe.space, false);
+        let is_closer = |near, far| space.is_closer(near, far);
         loop {
+            let from = self.reached;
             self.gather(shell)?;
-            let sites = self.gatherer.hits.iter().map(|&hit| near(tree, hit));
-            pace.met += sites.len();
-            let was_leaping = pace.leaping;
-            if was_leaping {
-                pace.leaps += ranking.leap_to(sites, |squared| self.probe.shadow(squared))?;
+            let (hits, probe) = (&self.gatherer.hits[..], &self.probe);
+            let sites = hits.iter().map(|&hit| near(tree, hit));
+            pace.met += hits.len();
+            // A sweep cannot start amid sites that tie.
+            if pace.leaping
+                || has_skipped && hits.first().is_some_and(|hit| !is_closer(from, hit.squared))
+            {
+                pace.leaps += ranking.leap_to(sites, |squared| probe.shadow(squared), is_closer)?;
+                has_skipped = true;
             } else {
-                ranking.sweep_all(sites)?;
+                if std::mem::take(&mut has_skipped) {
+                    ranking.resume(probe.absence_within(from));
+                }
+                let is_clear = |pair: &[Hit]| space.beyond(pair[0].squared) <= pair[1].squared;
+                match space != Space::Sphere || hits.windows(2).all(is_clear) {
+                    true => ranking.sweep_all(sites)?,
+                    false => ranking.sweep_all_by(sites, is_closer)?,
+                }
             }
             if ranking.is_over() || self.reached >= self.limit {
                 return Ok(());
             }
             shell = pace.next_shell(tree, self.limit, ranking.threshold_and_absence());
-            if was_leaping && !pace.leaping {
-                ranking.resume(self.probe.absence_within(self.reached));
-            }
+        }
+    }
+
+    fn merge_ties(&self, rows: &mut [Row<TreeSite>]) {
+        if self.probe.space == Space::Sphere {
+            rows.sort_unstable_by(|a, b| sort::order(a.distance, b.distance));
+            Space::Sphere.merge_ties(rows.iter_mut().map(|row| &mut row.distance));
+            rows.sort_unstable_by(|a, b| sort::order(b.likeliness, a.likeliness));
         }
     }
 

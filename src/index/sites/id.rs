@@ -102,6 +102,24 @@ impl From<i64> for OwnedId {
     }
 }
 
+impl From<i32> for OwnedId {
+    fn from(integer: i32) -> Self {
+        Self::Integer(integer.into())
+    }
+}
+
+impl From<u32> for OwnedId {
+    fn from(integer: u32) -> Self {
+        Self::Integer(integer.into())
+    }
+}
+
+impl From<&String> for OwnedId {
+    fn from(text: &String) -> Self {
+        Self::Text(text.clone())
+    }
+}
+
 impl From<&str> for OwnedId {
     fn from(text: &str) -> Self {
         Self::Text(text.into())

@@ -2,11 +2,13 @@
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use super::id::Id;
+use super::id::{Id, OwnedId};
 use super::numbering::{SortedIds, Texts};
+use super::position::Position;
 use super::space::{Point, Space, check_probability};
 use crate::index::error::{Error, Result};
 use crate::index::limits::{MAX_DIMENSIONS, MAX_SITES};
+use crate::index::support::memory;
 
 /// A list of sites, each with an id, a position and a probability of being present.
 ///
@@ -46,24 +48,35 @@ impl Sites {
         if self.len() == MAX_SITES {
             return Err(Error::TooManySites);
         }
-        self.push_embedded(id.into(), &point, p);
-        Ok(())
+        self.push_embedded(id.into(), &point, p)
     }
 
     #[inline]
-    pub(crate) fn push_embedded(&mut self, id: Id, point: &Point, p: f64) {
+    pub(crate) fn push_embedded(&mut self, id: Id, point: &Point, p: f64) -> Result<()> {
+        // Whatever can fail comes first, so that a failure adds nothing.
+        self.values.try_reserve(self.space.axes() + 1)?;
+        self.is_text.try_reserve(1)?;
+        self.keys.try_reserve(1)?;
+        self.keys.push(match id {
+            Id::Integer(integer) => integer,
+            Id::Text(text) => self.texts.push(text)? as i64,
+        });
         for &x in &point[..self.space.axes()] {
             self.values.push(x);
         }
         self.values.push(p);
         self.is_text.push(matches!(id, Id::Text(_)));
-        self.keys.push(match id {
-            Id::Integer(integer) => integer,
-            Id::Text(text) => {
-                self.texts.push(text);
-                self.texts.len() as i64 - 1
-            }
-        });
+        Ok(())
+    }
+
+    /// [`push`](Self::push)es each id, position and probability, up to the first that is refused.
+    pub fn try_extend(
+        &mut self,
+        sites: impl IntoIterator<Item = (impl Into<OwnedId>, impl Position, f64)>,
+    ) -> Result<()> {
+        sites
+            .into_iter()
+            .try_for_each(|(id, at, p)| self.push(&id.into(), at.coordinates().as_ref(), p))
     }
 
     /// The space of the sites.
@@ -107,7 +120,7 @@ impl Sites {
 
     /// The ids in order, and for each the place of its site in this list.
     pub(crate) fn sort_ids(&self) -> Result<(SortedIds, Vec<u32>)> {
-        let mut order: Vec<u32> = (0..self.len() as u32).collect();
+        let mut order = memory::collect(0..self.len() as u32)?;
         if self.texts.len() > 0 || !self.keys.is_sorted() {
             // Most comparisons end at a prefix, which saves following the place.
             let prefix = |i: usize| match self.id(i) {
@@ -117,11 +130,11 @@ impl Sites {
                     (true, u64::from_be_bytes(bytes))
                 }
             };
-            let mut keyed: Vec<_> = order.iter().map(|&i| (prefix(i as usize), i)).collect();
+            let mut keyed = memory::collect(order.iter().map(|&i| (prefix(i as usize), i)))?;
             keyed.sort_unstable_by(|a, b| {
                 a.0.cmp(&b.0).then_with(|| self.id(a.1 as usize).cmp(&self.id(b.1 as usize)))
             });
-            order = keyed.iter().map(|&(_, i)| i).collect();
+            order.iter_mut().zip(keyed).for_each(|(place, (_, i))| *place = i);
         }
         Ok((SortedIds::new(order.iter().map(|&i| self.id(i as usize)))?, order))
     }

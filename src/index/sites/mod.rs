@@ -3,6 +3,7 @@
 mod id;
 mod list;
 mod numbering;
+mod position;
 mod space;
 pub(super) mod sphere;
 
@@ -10,6 +11,7 @@ pub use self::id::{Id, OwnedId};
 pub use self::list::Sites;
 pub(super) use self::list::fingerprint;
 pub(super) use self::numbering::{Numbering, SortedIds};
+pub use self::position::Position;
 pub use self::space::Space;
 pub(super) use self::space::{Point, check_probability};
-pub(super) use self::sphere::RADIUS;
+pub(super) use self::sphere::{FAR, RADIUS};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::{Id, OwnedId};
 use crate::index::error::{Error, Result, ensure_intact};
-use crate::index::support::codec;
+use crate::index::support::{codec, memory};
 
 /// Strings end to end in one allocation.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -23,9 +23,12 @@ pub(crate) struct Texts {
 }
 
 impl Texts {
-    pub fn push(&mut self, text: &str) {
+    /// Returns the text's place.
+    pub fn push(&mut self, text: &str) -> Result<usize> {
+        self.joined.try_reserve(text.len())?;
+        memory::push(&mut self.ends, self.joined.len() + text.len())?;
         self.joined.push_str(text);
-        self.ends.push(self.joined.len());
+        Ok(self.len() - 1)
     }
 
     pub fn len(&self) -> usize {
@@ -76,8 +79,8 @@ impl SortedIds {
                 {
                     sorted.run_len += 1;
                 }
-                (_, Id::Integer(integer)) => sorted.integers.push(integer),
-                (_, Id::Text(text)) => sorted.texts.push(text),
+                (_, Id::Integer(integer)) => memory::push(&mut sorted.integers, integer)?,
+                (_, Id::Text(text)) => _ = sorted.texts.push(text)?,
             }
             previous = Some(id);
         }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sphere;
+use super::sphere::{self, RESOLUTION};
 use crate::index::error::{Error, Result};
 use crate::index::limits::{
     MAX_COORDINATE, MAX_DIMENSIONS, MAX_LATITUDE, MAX_LONGITUDE, PROBABILITIES,
@@ -17,6 +17,7 @@ pub enum Space {
     /// Straight-line distance in 1 to 16 dimensions.
     Euclidean(usize),
     /// Longitude and latitude in degrees; great-circle metres on a sphere of radius 6,371,008.8 m.
+    /// Distances within 50 nm of each other tie, and those a micrometre apart do not.
     Sphere,
 }
 
@@ -99,14 +100,51 @@ impl Space {
         Ok(point)
     }
 
-    /// The distance that users see, from `point` to a site at `squared` in the embedding.
+    /// The distance that users see, at a squared distance in the embedding.
     #[inline]
-    pub(crate) fn distance(self, squared: f64, point: &Point, site: impl FnOnce() -> Point) -> f64 {
+    pub(crate) fn distance(self, squared: f64) -> f64 {
+        if matches!(self, Space::Sphere) { sphere::metres(squared) } else { squared.sqrt() }
+    }
+
+    /// How far apart two lengths in the embedding may be, and still tie.
+    pub(crate) fn resolution(self) -> f64 {
+        if matches!(self, Space::Sphere) { RESOLUTION } else { 0.0 }
+    }
+
+    /// The greatest squared distance that is strictly closer than `squared`; negative if none is.
+    #[inline]
+    pub(crate) fn before(self, squared: f64) -> f64 {
+        if self != Space::Sphere {
+            return squared.next_down();
+        }
+        let length = squared.sqrt() - RESOLUTION;
+        length * length.abs()
+    }
+
+    /// A bound on the squared distances that tie with `squared`, which needs no root. It is finite.
+    #[inline(always)]
+    pub(crate) fn beyond(self, squared: f64) -> f64 {
+        // For any e, 2 r d is at most e r² + d² / e. This is twice that.
+        const SHARE: f64 = 1.0 / (1u64 << 31) as f64;
+        let padded = squared * (1.0 + SHARE) + 4.0 * RESOLUTION * RESOLUTION / SHARE;
+        if matches!(self, Space::Sphere) && squared < 5.0 { padded } else { squared }
+    }
+
+    /// Whether a site at the squared distance `near` shadows one at `far`.
+    #[inline(always)]
+    pub(crate) fn is_closer(self, near: f64, far: f64) -> bool {
         match self {
-            Space::Euclidean(_) => squared.sqrt(),
-            Space::Sphere => sphere::metres(squared, || {
-                site().iter().zip(point).take(3).map(|(a, b)| (a + b) * (a + b)).sum()
-            }),
+            Space::Sphere => self.beyond(near) <= far || near <= self.before(far),
+            Space::Euclidean(_) => near < far,
+        }
+    }
+
+    /// Gives each of some ascending squared distances the value of the first that it ties with.
+    #[inline]
+    pub(crate) fn merge_ties<'a>(self, ascending: impl Iterator<Item = &'a mut f64>) {
+        let mut first = -1.0;
+        for squared in ascending {
+            if self.is_closer(first, *squared) { first = *squared } else { *squared = first }
         }
     }
 
@@ -117,8 +155,8 @@ impl Space {
         if radius > 16.0 * MAX_COORDINATE {
             return f64::MAX;
         }
-        if self == Space::Sphere {
-            return sphere::squared_chord(radius);
+        if matches!(self, Space::Sphere) {
+            return sphere::squared_limit(radius);
         }
         // Several squares have one root: a site at a reported distance must be within that radius.
         let mut squared = radius * radius;

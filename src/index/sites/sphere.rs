@@ -1,9 +1,21 @@
 //! Trigonometry on the Earth's sphere, the same to the last bit on every platform.
+//!
+//! Sites are compared by their squared chords. Near the antipode a chord hardly grows with the arc, so
+//! past [`FAR`] the length is *stretched*: it goes on by as much as the chord to the antipode shrinks.
 
 use std::f64::consts::PI;
 
 /// The Earth's mean radius in metres.
 pub(crate) const RADIUS: f64 = 6_371_008.8;
+
+/// A site is closer than another only by more than this, about 90 nm. Rounding degrees and unit vectors
+/// parts equal distances by a fifth of it at most. Each pair is compared by itself, since any bins of
+/// distance would part some ties at their edges.
+pub(crate) const RESOLUTION: f64 = 1.0 / (1u64 << 46) as f64;
+/// The squared chord at 12 degrees from the antipode, where the chord grows a tenth as fast as the arc.
+pub(crate) const FAR: f64 = (360.0 / 181.0) * (360.0 / 181.0);
+/// The two chords from there, to the point and to its antipode.
+const SPAN: f64 = (360.0 + 38.0) / 181.0;
 
 /// Taylor coefficients of x³ to x¹⁷ for the sine and of x² to x¹⁶ for the cosine, which reach full
 /// precision within 45 degrees.
@@ -54,22 +66,47 @@ pub(crate) fn lon_lat(vector: &[f64]) -> [f64; 2] {
     [libm::atan2(y, x).to_degrees(), libm::atan2(z, libm::hypot(x, y)).to_degrees()]
 }
 
-/// The arc between unit vectors a and b, from |a - b|². Past a quarter turn it also needs
-/// |a + b|², since the chord alone is centimetres off near the antipode.
-#[inline]
-pub(crate) fn metres(squared_chord: f64, squared_sum: impl FnOnce() -> f64) -> f64 {
-    let chord = squared_chord.sqrt();
-    let half_angle = match squared_chord <= 2.0 {
-        true => libm::asin(0.5 * chord),
-        false => libm::atan2(chord, squared_sum().sqrt()),
-    };
-    2.0 * RADIUS * half_angle
+/// The longitude and latitude that gave a unit vector: to the last digit, if they had 12 decimals at most.
+pub(crate) fn given_lon_lat(vector: &[f64]) -> [f64; 2] {
+    let exact = lon_lat(vector);
+    let [lon, lat] = exact.map(|degrees| (degrees * 1e12).round() / 1e12);
+    if unit_vector(lon, lat) == vector[..3] { [lon, lat] } else { exact }
 }
 
-/// The inverse of [`metres`], rounded up so that a site is within its own reported distance.
-pub(crate) fn squared_chord(metres: f64) -> f64 {
-    let chord = 2.0 * libm::sin((0.5 * metres / RADIUS).min(0.5 * PI));
-    chord * chord * (1.0 + 16.0 * f64::EPSILON)
+/// The squared distance to a site beyond [`FAR`], from its squared chord to the antipode.
+#[inline]
+pub(crate) fn stretched(to_antipode: f64) -> f64 {
+    let length = SPAN - to_antipode.sqrt();
+    (length * length).max(FAR)
+}
+
+/// The squared chord at a squared distance. Where that is not exact, it errs on `side`: -1 or 1.
+#[inline(always)]
+pub(crate) fn squared_chord(squared: f64, side: f64) -> f64 {
+    match (FAR..5.0).contains(&squared) {
+        true => 4.0 - (SPAN - squared.sqrt()).max(0.0).powi(2) + side * 2e-14,
+        false => squared,
+    }
+}
+
+/// The arc at a squared distance.
+#[inline]
+pub(crate) fn metres(squared: f64) -> f64 {
+    let arc = |chord: f64| 2.0 * libm::asin(0.5 * chord);
+    RADIUS
+        * if squared <= FAR {
+            arc(squared.sqrt())
+        } else {
+            PI - arc((SPAN - squared.sqrt()).max(0.0))
+        }
+}
+
+/// The greatest squared distance that is within `metres`, or ties with it.
+pub(crate) fn squared_limit(metres: f64) -> f64 {
+    let half_angle = (0.5 * metres / RADIUS).min(0.5 * PI);
+    let chord = 2.0 * libm::sin(half_angle);
+    let length = if chord * chord <= FAR { chord } else { SPAN - 2.0 * libm::cos(half_angle) };
+    (length + RESOLUTION).powi(2)
 }
 
 #[cfg(test)]

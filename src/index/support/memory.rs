@@ -1,10 +1,7 @@
 //! Allocations that grow with the input. Where the standard library's would abort the host, these
 //! give [`Error::OutOfMemory`].
 //!
-//! Large arrays go on huge pages. A random look-up in a million sites otherwise spends a third of
-//! its time translating addresses, and a build as much in page faults.
-
-#![allow(dead_code)]
+//! Large arrays go on huge pages. That spares random look-ups the translation of addresses.
 
 use bytemuck::Zeroable;
 
@@ -50,8 +47,13 @@ pub(crate) fn extend<T: Clone>(values: &mut Vec<T>, more: &[T]) -> Result<()> {
     Ok(())
 }
 
-/// Checks that `bytes` can be had just now, before work that would abort without them.
+/// Checks that `bytes` can be had just now, before work that would abort without them. Small
+/// amounts are taken on trust, as any small allocation is.
+#[inline]
 pub(crate) fn check_room(bytes: usize) -> Result<()> {
+    if bytes < 32 << 10 {
+        return Ok(());
+    }
     let mut trial = Vec::<u8>::new();
     trial.try_reserve_exact(bytes)?;
     // The compiler may drop an allocation that nothing uses, and assume that it succeeded.

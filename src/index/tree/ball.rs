@@ -19,7 +19,7 @@ impl Probe<'_> {
 
     /// The chance that no site strictly closer than the squared distance `squared` is present.
     pub fn shadow(&self, squared: f64) -> Absence {
-        self.absence_within(squared.next_down())
+        self.absence_within(self.space.before(squared))
     }
 }
 
@@ -35,6 +35,7 @@ impl Search for Ball {
         let mut product = Product {
             point: probe.point,
             limit: self.limit,
+            inner: probe.box_bound(self.limit, -1.0),
             excluded_path: &probe.excluded_path(),
             absence: Absence::of(f64x8::splat(simd, 0.0)),
         };
@@ -46,6 +47,8 @@ impl Search for Ball {
 struct Product<'a, S: Simd> {
     point: &'a Point,
     limit: f64,
+    /// A box within this has all its sites within the limit.
+    inner: f64,
     excluded_path: &'a [u32],
     absence: Absence<f64x8<S>>,
 }
@@ -66,7 +69,7 @@ impl<S: Simd> Visitor<S> for Product<'_, S> {
     #[inline(always)]
     fn node(&mut self, simd: S, node: Node, (block, height): (u32, usize)) -> mask64x8<S> {
         let places = u64x8::from_fn(simd, |lane| lane as u64) + u64::from(block) * FANOUT as u64;
-        let inside = node.farthest(simd, self.point).simd_le(self.limit)
+        let inside = node.farthest(simd, self.point).simd_le(self.inner)
             & places.simd_ne(u64::from(self.excluded_path[height]));
         self.absence = self.absence * node.absence(simd).only(inside);
         !inside & node.greatest_p(simd).simd_gt(0.0)

@@ -8,9 +8,8 @@ use super::block::{CacheLine, FANOUT, Kind, LEAF, Leaf, NONE};
 use super::chunked::Chunked;
 use super::storage::{Blocks, CHUNK_BLOCKS, Counts, Tree, summarise};
 use crate::index::error::Result;
-use crate::index::pages;
 use crate::index::sites::{Numbering, Sites, SortedIds, Space};
-use crate::index::support::{Interrupt, sort, threads};
+use crate::index::support::{Interrupt, memory, sort, threads};
 
 /// Ranges up to this size are one job. A thread is not worth starting for less.
 const JOB_SITES: usize = 16_384;
@@ -33,15 +32,15 @@ impl Tree {
             4..=8 => leaves::<8>(sites, &order, interrupted),
             _ => leaves::<16>(sites, &order, interrupted),
         }?;
-        Ok(Self::over(leaves, sites.space(), ids))
+        Self::over(leaves, sites.space(), ids)
     }
 
     /// The tree over `leaves`, whose sites are numbered by `ids`.
-    pub(super) fn over(leaves: Vec<CacheLine>, space: Space, ids: SortedIds) -> Self {
+    pub(super) fn over(leaves: Vec<CacheLine>, space: Space, ids: SortedIds) -> Result<Self> {
         let (level, axes, len) = (Level::new(), space.axes(), ids.len());
         let leaves: Chunked<CacheLine, CHUNK_BLOCKS> = Chunked::new(leaves, Kind::Leaf.lines(axes));
         let (mut slots, mut counts) =
-            (pages::collect(len, std::iter::repeat_n(NONE, len)), Counts::default());
+            (memory::collect(std::iter::repeat_n(NONE, len))?, Counts::default());
         for leaf in 0..leaves.len() {
             let block = leaves.get(leaf);
             for (lane, &number) in Kind::Leaf.links(block).iter().enumerate() {
@@ -56,8 +55,9 @@ impl Tree {
         let above = |blocks: &usize| (*blocks > 1).then(|| blocks.div_ceil(FANOUT));
         let node_count: usize =
             std::iter::successors(Some(leaves.len().div_ceil(FANOUT)), above).sum();
-        let (mut nodes, mut summary) = (pages::vec_with_capacity(node_count * stride), Vec::new());
-        let (mut leaf_parents, mut node_parents) = (Vec::new(), Vec::new());
+        let (mut nodes, mut summary) = (memory::with_capacity(node_count * stride)?, Vec::new());
+        let (mut leaf_parents, mut node_parents) =
+            (memory::with_capacity(leaves.len())?, memory::with_capacity(node_count)?);
         let (mut children, mut height) = (0..leaves.len(), 0);
         while height == 0 || children.len() > 1 {
             let first = nodes.len() / stride;
@@ -78,7 +78,7 @@ impl Tree {
         }
         node_parents.push(NONE);
         summarise(level, Kind::Node, &nodes[children.start * stride..], &mut summary);
-        Self {
+        Ok(Self {
             space,
             ids: Numbering::new(ids),
             axes,
@@ -93,7 +93,7 @@ impl Tree {
             slots: Chunked::new(slots, 1),
             counts,
             level,
-        }
+        })
     }
 }
 
@@ -113,33 +113,35 @@ fn leaves<const AXES: usize>(
         let point = std::array::from_fn(|axis| coordinates.get(axis).copied().unwrap_or(0.0));
         Item::<AXES> { point, number: number as u32 }
     };
-    let mut items = pages::collect(order.len(), order.iter().enumerate().map(item));
+    let mut items = memory::collect(order.iter().enumerate().map(item))?;
 
     let threads = threads::threads_for(items.len(), JOB_SITES);
     let mut ranges = vec![&mut items[..]];
     while !ranges.is_empty() {
-        let halves = threads::map(threads.min(ranges.len()), ranges, interrupted, |range| {
+        let halves = threads::map(threads.min(ranges.len()), ranges, interrupted, |range, _| {
             if range.len() > JOB_SITES {
-                return Some(split(range));
+                return Ok(Some(split(range)));
             }
             split_to_leaves(range);
-            None
+            Ok(None)
         })?;
         ranges = halves.into_iter().flatten().flatten().collect();
     }
 
     let len = items.len().div_ceil(LEAF) * vacant.len();
-    let mut lines = pages::collect(len, vacant.iter().copied().cycle().take(len));
+    let mut lines = memory::with_capacity(len)?;
+    lines.extend(vacant.iter().copied().cycle().take(len));
     let jobs = items.chunks(JOB_SITES).zip(lines.chunks_mut(JOB_SITES / LEAF * vacant.len()));
-    threads::map(threads, jobs, interrupted, |(items, lines)| {
+    threads::map(threads, jobs, interrupted, |(items, lines), _| {
         // A loop of its own lets these scattered reads overlap.
         let p = |item: &Item<AXES>| sites.values(order[item.number as usize] as usize).1;
-        let probabilities: Vec<f64> = items.iter().map(p).collect();
+        let probabilities = memory::collect(items.iter().map(p))?;
         for (i, (item, p)) in items.iter().zip(probabilities).enumerate() {
             let leaf = &mut lines[i / LEAF * vacant.len()..][..vacant.len()];
             let values = item.point[..axes].iter().copied().chain([p]);
             Kind::Leaf.set_lane(leaf, i % LEAF, values, item.number);
         }
+        Ok(())
     })?;
     Ok(lines)
 }

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::index::error::Result;
+use crate::index::support::memory;
+
 /// Chunks are listed in groups, so that a clone copies one pointer for this many.
 const GROUP: usize = 64;
 
@@ -38,11 +41,13 @@ impl<T: Copy, const RECORDS: usize> Chunked<T, RECORDS> {
     }
 
     /// All records in one piece.
-    pub fn contiguous(&self) -> Cow<'_, [T]> {
-        match self.moved.is_empty() {
-            true => Cow::Borrowed(&self.built),
-            false => (0..self.len).flat_map(|record| self.get(record)).copied().collect(),
+    pub fn contiguous(&self) -> Result<Cow<'_, [T]>> {
+        if self.moved.is_empty() {
+            return Ok(Cow::Borrowed(&self.built));
         }
+        let mut values = memory::with_capacity(self.len * self.stride)?;
+        (0..self.len).for_each(|record| values.extend_from_slice(self.get(record)));
+        Ok(Cow::Owned(values))
     }
 
     #[inline(always)]

@@ -13,11 +13,10 @@ const FEW: usize = 64;
 /// How many values must follow the keys, so that whole vectors can be loaded.
 pub(super) const PADDING: usize = 16;
 
-/// Replaces `hits` by the sites in `slots`, nearest first. `keys` has their squared distances.
+/// Fills the empty `hits` with the sites in `slots`, nearest first. `keys` has their squared distances.
 #[inline(always)]
 pub(super) fn sort<S: Simd>(simd: S, keys: &[f64], slots: &[u32], hits: &mut Vec<Hit>) {
     let (len, hit) = (slots.len(), |i: usize| Hit { squared: keys[i], slot: slots[i] });
-    hits.clear();
     if len > FEW {
         hits.extend((0..len).map(hit));
         return sort_many(hits);

@@ -1,7 +1,7 @@
 //! The next sites outward from a point, above a probability.
 //!
 //! A search collects every site within a radius that shrinks as it goes. It returns a *shell*: all
-//! such sites between two distances, so sites at one distance are never parted. Unlike a k-nearest
+//! such sites between two distances, so sites whose distances tie are never parted. Unlike a k-nearest
 //! search it keeps no heap, and may return a few more sites than were wanted.
 
 use fearless_simd::{f64x8, mask32x16, mask64x8, prelude::*, u32x16};
@@ -9,6 +9,8 @@ use fearless_simd::{f64x8, mask32x16, mask64x8, prelude::*, u32x16};
 use super::block::{LEAF, Leaf, Node};
 use super::counting::{self, PADDING};
 use super::walk::{Hit, Probe, Search, Visitor};
+use crate::index::error::{Error, Result};
+use crate::index::sites::Space;
 
 /// Which sites to gather. Distances are squared.
 #[derive(Clone, Copy, Debug)]
@@ -49,12 +51,14 @@ pub(crate) struct Gatherer {
     slots: Vec<u32>,
     /// The last shell, nearest first.
     pub hits: Vec<Hit>,
+    /// How many sites have been looked at, as a measure of work.
+    pub examined: usize,
 }
 
 impl Gatherer {
     /// Fills `hits`, and returns the squared distance at which the shell ends.
     #[inline]
-    pub fn gather(&mut self, probe: &Probe, shell: &Shell) -> f64 {
+    pub fn gather(&mut self, probe: &Probe, shell: &Shell) -> Result<f64> {
         let single = shell.wanted == 1
             && shell.thoroughness == 1.0
             && shell.after < 0.0
@@ -62,28 +66,45 @@ impl Gatherer {
         if single && let Some(hit) = probe.only_nearest(shell.limit) {
             self.hits.clear();
             self.hits.push(hit);
-            return hit.squared;
+            return Ok(probe.space.beyond(hit.squared));
         }
-        probe.search((self, shell))
+        let mut shell = *shell;
+        loop {
+            let reached = probe.search((&mut *self, &shell)).ok_or(Error::OutOfMemory)?;
+            match (probe.space, self.hits.last()) {
+                // The last site could tie with one that lies just outside.
+                (Space::Sphere, Some(last))
+                    if reached < shell.limit && !probe.space.is_closer(last.squared, reached) =>
+                {
+                    (shell.wanted, shell.decisive_p) = (2 * self.hits.len(), f64::INFINITY);
+                }
+                _ => return Ok(reached),
+            }
+        }
     }
 
     #[cold]
-    fn grow(&mut self) {
-        let room = (2 * self.squared.len()).max(8 * LEAF);
+    fn grow(&mut self) -> Option<()> {
+        let (len, room) = (self.squared.len(), (2 * self.squared.len()).max(8 * LEAF));
+        self.squared.try_reserve_exact(room - len).ok()?;
+        self.slots.try_reserve_exact(room - len).ok()?;
         self.squared.resize(room, 0.0);
         self.slots.resize(room, 0);
+        Some(())
     }
 }
 
 impl Search for (&mut Gatherer, &Shell) {
-    type Output = f64;
+    /// `None` without memory.
+    type Output = Option<f64>;
 
     #[inline(always)]
-    fn run<S: Simd, const AXES: usize>(self, simd: S, probe: &Probe) -> f64 {
+    fn run<S: Simd, const AXES: usize>(self, simd: S, probe: &Probe) -> Option<f64> {
         let (buffers, &shell) = self;
         let mut collector = Collector {
             buffers,
             shell,
+            space: probe.space,
             len: 0,
             radius: shell.limit,
             bound: shell.limit,
@@ -91,9 +112,11 @@ impl Search for (&mut Gatherer, &Shell) {
         };
         probe.walk::<S, AXES, _>(simd, &mut collector);
         collector.drop_beyond_radius(simd);
-        let Gatherer { squared, slots, hits } = collector.buffers;
+        let Gatherer { squared, slots, hits, .. } = collector.buffers;
+        hits.clear();
+        hits.try_reserve(collector.len).ok()?;
         counting::sort(simd, squared, &slots[..collector.len], hits);
-        collector.radius
+        (collector.radius >= 0.0).then_some(collector.radius)
     }
 }
 
@@ -101,6 +124,7 @@ impl Search for (&mut Gatherer, &Shell) {
 struct Collector<'a> {
     buffers: &'a mut Gatherer,
     shell: Shell,
+    space: Space,
     len: usize,
     radius: f64,
     bound: f64,
@@ -144,6 +168,7 @@ impl Collector<'_> {
 
     #[inline(always)]
     fn shrink_to(&mut self, radius: f64) {
+        let radius = self.space.beyond(radius);
         if radius < self.radius {
             self.radius = radius;
             self.bound = radius * self.shell.thoroughness;
@@ -210,9 +235,12 @@ impl<S: Simd> Visitor<S> for Collector<'_> {
             let second = p[1].simd_ge(decisive_p).select(squared[1], none);
             self.shrink_to(first.min(second).reduce_min());
         }
-        if self.len + LEAF + PADDING > self.buffers.squared.len() {
-            self.buffers.grow();
+        if self.len + LEAF + PADDING > self.buffers.squared.len() && self.buffers.grow().is_none() {
+            // Nothing is within a negative radius, so the walk ends.
+            (self.radius, self.bound) = (-1.0, -1.0);
+            return;
         }
+        self.buffers.examined = self.buffers.examined.wrapping_add(LEAF);
         let keep = [squared[0].simd_le(self.radius), squared[1].simd_le(self.radius)];
         self.append(squared, u32x16::from_fn(simd, |lane| lane as u32) + first_slot, keep);
         if self.len > self.crowded {

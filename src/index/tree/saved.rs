@@ -16,8 +16,8 @@ pub(crate) struct SavedTree<'a>(#[serde(with = "codec::block")] Cow<'a, [CacheLi
 
 impl<'a> SavedTree<'a> {
     /// `tree` must have had no site added or removed since its build.
-    pub fn of(tree: &'a Tree) -> Self {
-        Self(tree.leaves.lines.contiguous())
+    pub fn of(tree: &'a Tree) -> Result<Self> {
+        tree.leaves.lines.contiguous().map(Self)
     }
 
     /// The tree, if the leaves hold each of `ids` once.
@@ -42,7 +42,7 @@ impl<'a> SavedTree<'a> {
             ensure_intact(valid, "sites")?;
         }
         ids.validate()?;
-        let tree = Tree::over(self.0.into_owned(), space, ids);
+        let tree = Tree::over(self.0.into_owned(), space, ids)?;
         let each_once = tree.counts.sites == len && (0..len as u32).all(|n| tree.slot(n).is_some());
         ensure_intact(each_once, "site numbers")?;
         Ok(tree)

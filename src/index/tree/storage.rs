@@ -107,7 +107,11 @@ impl Tree {
 
     /// Every slot that holds a site.
     pub fn occupied(&self) -> impl Iterator<Item = u32> + '_ {
-        (0..(self.leaves.lines.len() * LEAF) as u32).filter(|&slot| self.number(slot) != NONE)
+        self.all_slots().filter(|&slot| self.number(slot) != NONE)
+    }
+
+    pub fn all_slots(&self) -> std::ops::Range<u32> {
+        0..(self.leaves.lines.len() * LEAF) as u32
     }
 
     #[inline(always)]
@@ -140,7 +144,7 @@ impl Tree {
     }
 
     #[inline]
-    pub fn squared_distance(&self, slot: u32, point: &Point) -> f64 {
+    pub(super) fn squared_distance(&self, slot: u32, point: &Point) -> f64 {
         let (leaf, lane) = self.leaf_of(slot);
         squared_distance(Kind::Leaf.lane(leaf.0, lane), &point[..self.axes])
     }
@@ -149,6 +153,14 @@ impl Tree {
         let mut point = Point::default();
         (0..self.axes).for_each(|axis| point[axis] = self.coordinate(slot, axis));
         point
+    }
+
+    /// The position of the site in `slot`, as users give it.
+    pub fn position(&self, slot: u32) -> Vec<f64> {
+        match self.space {
+            Space::Sphere => sphere::given_lon_lat(&self.point(slot)).into(),
+            Space::Euclidean(axes) => self.point(slot)[..axes].into(),
+        }
     }
 
     /// The first three coordinates of the site in `slot`, padded with zeros.

@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*, u64x8};
 
 use super::block::{FANOUT, Kind, LEAF, Leaf, NONE, Node};
 use super::storage::Tree;
-use crate::index::sites::Point;
+use crate::index::sites::{FAR, Point, Space, sphere};
 use crate::index::support::memory;
 
 /// Half-full nodes reach the most sites that an index holds in 14 levels.
@@ -24,6 +24,8 @@ pub(crate) struct Hit {
 pub(crate) struct Probe<'a> {
     pub tree: &'a Tree,
     pub point: &'a Point,
+    /// The tree's own space, or its embedding for plain squared chords on the sphere.
+    pub space: Space,
     /// The slot to leave out, or `NONE`.
     pub excluded: u32,
 }
@@ -74,18 +76,33 @@ impl<S: Simd> Visit<'_, S> {
 impl Tree {
     #[inline]
     pub fn probe<'a>(&'a self, point: &'a Point, excluded: u32) -> Probe<'a> {
-        Probe { tree: self, point, excluded }
+        Probe { tree: self, point, space: self.space, excluded }
+    }
+
+    /// A probe whose distances are those of the embedding, with no ties but exact ones.
+    pub fn plain_probe<'a>(&'a self, point: &'a Point) -> Probe<'a> {
+        Probe { space: Space::Euclidean(self.axes), ..self.probe(point, NONE) }
     }
 }
 
 impl Probe<'_> {
     #[inline(always)]
     pub(super) fn search<K: Search>(&self, search: K) -> K::Output {
-        let level = self.tree.level;
-        match self.tree.axes {
-            2 => dispatch!(level, simd => search.run::<_, 2>(simd, self)),
-            3 => dispatch!(level, simd => search.run::<_, 3>(simd, self)),
-            _ => dispatch!(level, simd => search.run::<_, 0>(simd, self)),
+        // A constant space lets the compiler leave the sphere's tests out of the other searches.
+        let (level, within) = (self.tree.level, |space| Probe { space, ..*self });
+        match self.space {
+            Space::Sphere => {
+                dispatch!(level, simd => search.run::<_, 3>(simd, &within(Space::Sphere)))
+            }
+            Space::Euclidean(2) => {
+                dispatch!(level, simd => search.run::<_, 2>(simd, &within(Space::Euclidean(2))))
+            }
+            Space::Euclidean(3) => {
+                dispatch!(level, simd => search.run::<_, 3>(simd, &within(Space::Euclidean(3))))
+            }
+            Space::Euclidean(axes) => {
+                dispatch!(level, simd => search.run::<_, 0>(simd, &within(Space::Euclidean(axes))))
+            }
         }
     }
 
@@ -120,7 +137,8 @@ impl Probe<'_> {
                 continue;
             }
             loop {
-                let open = visit.near.simd_le(visitor.bound()).to_bitmask() & visit.left;
+                let open = visit.near.simd_le(self.box_bound(visitor.bound(), 1.0)).to_bitmask()
+                    & visit.left;
                 if open == 0 {
                     height += 1;
                     match visits.get(height) {
@@ -152,6 +170,11 @@ impl Probe<'_> {
                     Leaf(tree.leaves.lines.get_with_stride(block as usize, Kind::Leaf.lines(axes)));
                 memory::prefetch(&Kind::Leaf.links(leaf.0)[..1]);
                 let mut squared = leaf.squared(simd, self.point);
+                if matches!(self.space, Space::Sphere)
+                    && squared[0].max(squared[1]).simd_gt(FAR).any_true()
+                {
+                    squared = self.stretch(leaf, squared);
+                }
                 if block == self.excluded / LEAF as u32 {
                     let lane = u64::from(self.excluded) % LEAF as u64;
                     squared[0] = lane_numbers.simd_eq(lane).select(infinity, squared[0]);
@@ -162,8 +185,40 @@ impl Probe<'_> {
         }
     }
 
-    /// For each height, the node and lane that the excluded site lies under.
+    /// What `squared` is among the distances of boxes, erring on `side`: -1 or 1.
+    #[inline(always)]
+    pub(super) fn box_bound(&self, squared: f64, side: f64) -> f64 {
+        if matches!(self.space, Space::Sphere) {
+            sphere::squared_chord(squared, side)
+        } else {
+            squared
+        }
+    }
+
+    #[inline(always)]
+    fn stretch<S: Simd>(&self, leaf: Leaf, mut squared: [f64x8<S>; 2]) -> [f64x8<S>; 2] {
+        let simd = squared[0].simd;
+        for (chord, rest) in squared.iter_mut().zip(leaf.squared(simd, &self.point.map(|x| -x))) {
+            let stretched = f64x8::from_fn(simd, |lane| sphere::stretched(rest[lane]));
+            *chord = chord.simd_gt(FAR).select(stretched, *chord);
+        }
+        squared
+    }
+
+    /// The squared distance of one site, as a search finds it.
     #[inline]
+    pub fn squared_to(&self, slot: u32) -> f64 {
+        let squared = self.tree.squared_distance(slot, self.point);
+        match self.space {
+            Space::Sphere if squared > FAR => {
+                sphere::stretched(self.tree.squared_distance(slot, &self.point.map(|x| -x)))
+            }
+            _ => squared,
+        }
+    }
+
+    /// For each height, the node and lane that the excluded site lies under.
+    #[inline(always)]
     pub(super) fn excluded_path(&self) -> [u32; MAX_HEIGHT] {
         let mut path = [NONE; MAX_HEIGHT];
         if self.excluded != NONE {
