@@ -68,12 +68,14 @@ fn an_interrupt_at_any_step_leaves_the_connection_sound() {
 #[test]
 fn work_that_runs_no_sql_obeys_interrupts_and_progress_handlers() {
     let db = Db::with(&format!(
-        "{} SELECT lnn_create('s', 'p=1e-9', 'index=pareto'), lnn_create('s', 'name=even', 'p=0.5', 'index=pareto')",
+        "{} SELECT lnn_create('s', 'p=1e-9', 'index=pareto'), lnn_create('s', 'name=even', 'p=0.5', 'index=pareto');
+         CREATE TABLE pile AS SELECT id, 0 AS x, 0 AS y, p FROM s; SELECT lnn_create('pile', 'index=pareto')",
         scattered(100_000)
     ));
     // Each would take a second or far more, in a few steps of its own.
     for sql in [
         "SELECT lnn_batch('s', 30, zeroblob(16 * 1000000))",
+        "SELECT lnn_batch('pile', 2, zeroblob(16 * 1000000))",
         "SELECT lnn_at_least('even', 50000, 2, 0, 0)",
         "SELECT id FROM lnn_cells('even') LIMIT 1",
     ] {

@@ -111,6 +111,7 @@ fn a_large_allocation_that_fails_is_an_error() {
             "SELECT lnn_batch('s', 1000, zeroblob(16 * 39000))",
             "SELECT lnn_batch('s', 1, zeroblob(900000000))",
             "SELECT count(*) FROM lnn('s', 0, 0) WHERE among = (SELECT list FROM t)",
+            "SELECT sum(length(geometry) + length(wkb)) FROM lnn_cells('s')",
         ] {
             worker.gives(sql, NO_MEMORY);
         }
