@@ -131,6 +131,18 @@ fn a_bad_row_is_named_by_its_line_whatever_ends_the_lines() {
 }
 
 #[test]
+fn lines_are_counted_through_a_long_file() {
+    let rows: String = (0..40_000)
+        .map(|row| if row % 997 == 0 { format!("\"é\",{row},1\n") } else { format!("é,{row},1\n") })
+        .collect();
+    for end in ["\n", "\r\n", "\r"] {
+        let shell =
+            Shell::with("a.csv", format!("name,x,p\n{rows}\nlast,abc,1").replace('\n', end));
+        shell.ends(1, "query a.csv --at 0", &["line 40003, column x"]);
+    }
+}
+
+#[test]
 fn rows_that_would_be_misread_are_refused() {
     for (text, phrase) in [
         ("name,x,p\na,1,0.5\nMain St, 2,1,0.5\n", "line 3: the header has 3 fields"),

@@ -184,7 +184,7 @@ impl Chunk {
     }
 
     /// A coordinate as it was typed, where text output can copy it.
-    #[inline]
+    #[inline(always)]
     pub fn numeral(&self, row: usize, column: usize) -> Option<&str> {
         if !self.is_plain || !self.coordinates.contains(&column) {
             return None;
@@ -192,7 +192,7 @@ impl Chunk {
         if let Cell::Raw(text) = self.rows.cell(row, column) { Some(text) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, row: usize, column: usize) -> ValueRef<'_> {
         let cell = self.rows.cell(row, column);
         let axis = cell.text().and_then(|_| self.coordinates.iter().position(|&own| own == column));

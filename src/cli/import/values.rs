@@ -64,7 +64,7 @@ impl Spelling {
     }
 
     /// The number in a cell that any program would read the same way.
-    #[inline]
+    #[inline(always)]
     pub fn plain_number(self, cell: Cell, quantity: Quantity) -> Option<f64> {
         match cell {
             _ if quantity == Quantity::Percentage => None,

@@ -106,30 +106,26 @@ struct Records {
 impl Records {
     #[inline]
     fn read(&mut self, rows: &mut Rows) -> Result<bool> {
+        let (delimiter, width) = (self.delimiter, &mut self.width);
+        if self.lines.visit_unquoted(|number, text| {
+            split(text, delimiter, rows);
+            end_row(rows, number, width)
+        })? {
+            return Ok(true);
+        }
         if !self.lines.read(&mut self.line)? {
             return Ok(false);
         }
-        let number = self.line.number;
-        if memchr::memchr(b'"', self.line.text.as_bytes()).is_some() && self.unquote()? {
+        if self.line.text.contains('"') && self.unquote()? {
             let mut start = 0;
             for &end in &self.ends {
                 rows.push(Cell::Raw(str::from_utf8(&self.fields[start..end])?));
                 start = end;
             }
-        } else if self.delimiter == ' ' {
-            // NumPy writes `# x y`.
-            let text = self.line.text.strip_prefix("# ").unwrap_or(&self.line.text);
-            text.split_ascii_whitespace().for_each(|field| rows.push(Cell::Raw(field)));
         } else {
-            rows.push_split(self.line.content(), self.delimiter as u8);
+            split(self.line.text.trim_end_matches(['\n', '\r']), delimiter, rows);
         }
-        if let Some(width) = rows.end_row_unless_blank(number) {
-            ensure!(
-                width <= MAX_COLUMNS,
-                "line {number}: a row is over the limit of {MAX_COLUMNS} columns"
-            );
-            self.width = width;
-        }
+        end_row(rows, self.line.number, &mut self.width)?;
         Ok(true)
     }
 
@@ -192,6 +188,26 @@ impl Records {
         let kinds: Vec<_> = literal(line, self.delimiter).map(kind).collect();
         (kinds.len() >= self.width && kinds.iter().flatten().count() > 1).then_some(kinds)
     }
+}
+
+#[inline]
+fn split(text: &str, delimiter: char, rows: &mut Rows) {
+    if delimiter != ' ' {
+        return rows.push_split(text, delimiter as u8);
+    }
+    // NumPy writes `# x y`.
+    let fields = text.strip_prefix("# ").unwrap_or(text).split_ascii_whitespace();
+    fields.for_each(|field| rows.push(Cell::Raw(field)));
+}
+
+#[inline]
+fn end_row(rows: &mut Rows, number: u64, width: &mut usize) -> Result<()> {
+    *width = rows.end_row_unless_blank(number).unwrap_or(*width);
+    ensure!(
+        *width <= MAX_COLUMNS,
+        "line {number}: a row is over the limit of {MAX_COLUMNS} columns"
+    );
+    Ok(())
 }
 
 /// Whether two lines have numbers, and have them in the same fields.

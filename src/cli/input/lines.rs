@@ -34,6 +34,30 @@ impl Lines {
         lines.into_iter().rev().for_each(|line| self.ahead.push_front(line));
     }
 
+    /// Visits in place the lines at hand that come before any quote, by number and without their
+    /// ends, and says whether there were some.
+    #[inline]
+    pub fn visit_unquoted(
+        &mut self,
+        mut visit: impl FnMut(u64, &str) -> Result<()>,
+    ) -> Result<bool> {
+        let block = if self.ahead.is_empty() { self.source.buffer() } else { &[] };
+        // The last byte may be half of a line end.
+        let len = memchr::memchr(b'"', block).unwrap_or(block.len().saturating_sub(1));
+        let text = str::from_utf8(&block[..len])
+            .or_else(|error| str::from_utf8(&block[..error.valid_up_to()]))?;
+        let mut start = 0;
+        for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()) {
+            if end >= start {
+                self.count += 1;
+                visit(self.count, &text[start..end])?;
+                start = end + 1 + usize::from(block[end..].starts_with(b"\r\n"));
+            }
+        }
+        self.source.consume(start);
+        Ok(start > 0)
+    }
+
     /// Reads into the memory of `line`, and says whether there was one.
     #[inline]
     pub fn read(&mut self, line: &mut Line) -> Result<bool> {
@@ -66,12 +90,5 @@ impl Lines {
             |_| anyhow!("line {number} is not valid UTF-8; name its {}", self.encoding_flag);
         *line = Line { number, text: String::from_utf8(bytes).map_err(not_text)? };
         Ok(true)
-    }
-}
-
-impl Line {
-    #[inline]
-    pub fn content(&self) -> &str {
-        self.text.trim_end_matches(['\n', '\r'])
     }
 }

@@ -54,7 +54,8 @@ pub fn read(
         }
         (left, number) = (left - 1, number + 1);
         for (column, leaf) in columns.iter_mut().zip(&leaves) {
-            column(rows).with_context(|| format!("row {number}, column {}", name(leaf)))?;
+            column(rows)
+                .map_err(|error| error.context(format!("row {number}, column {}", name(leaf))))?;
         }
         rows.end_row(number);
         limit.show(number, all);
@@ -167,13 +168,15 @@ fn cells<T: DataType>(
             definitions.clear();
             repetitions.clear();
             values.clear();
-            (left, ..) = reader.read_records(
+            let read;
+            (left, read, _) = reader.read_records(
                 BATCH_ROWS,
                 Some(&mut definitions),
                 Some(&mut repetitions),
                 &mut values,
             )?;
-            ensure!(left > 0, "it is cut short");
+            let expected = definitions.iter().filter(|&&own| own == defined).count();
+            ensure!(left > 0 && read >= expected, "it is cut short");
             (level, value) = (0, 0);
         }
         left -= 1;
@@ -181,7 +184,7 @@ fn cells<T: DataType>(
             let is_defined = definitions.get(level).is_none_or(|&own| own == defined);
             (level, value) = (level + 1, value + usize::from(is_defined));
             rows.push(match is_defined {
-                true => cell(values.get(value - 1).context("it is cut short")?, &mut text),
+                true => cell(&values[value - 1], &mut text),
                 false => Cell::Empty,
             });
             return Ok(());
@@ -190,7 +193,7 @@ fn cells<T: DataType>(
         loop {
             let mut found = Cell::Empty;
             if definitions.get(level) == Some(&defined) {
-                found = cell(values.get(value).context("it is cut short")?, &mut text);
+                found = cell(&values[value], &mut text);
                 value += 1;
             }
             level += 1;

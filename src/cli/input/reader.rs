@@ -16,7 +16,7 @@ const CHUNK_BYTES: usize = 1 << 22;
 /// How many rows show what a column of positions holds.
 const JUDGED_ROWS: usize = 1000;
 
-/// Adds a file's next row, if it is not blank, and says whether there may be more.
+/// Adds a few more of a file's rows, unless they are blank, and says whether there may be more.
 pub type Stream = Box<dyn FnMut(&mut Rows) -> Result<bool> + Send>;
 
 /// A file as its format has it.

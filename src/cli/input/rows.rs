@@ -295,7 +295,7 @@ impl Rows {
     }
 
     /// A cell, which is empty past the end of its row.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
         let row = &self.rows[row];
         match if column < row.width { self.cells[row.first_cell + column] } else { Stored::Empty } {
