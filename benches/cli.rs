@@ -18,8 +18,6 @@ use parquet::file::{
 };
 use shapefile::dbase::{FieldValue, Record, TableWriterBuilder};
 
-const ROUNDS: usize = 3;
-
 fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     std::env::set_current_dir(&folder)?;
@@ -81,8 +79,8 @@ fn output(command: &mut Command) -> String {
 }
 
 /// The median seconds of each of two contenders, which take turns.
-fn race(mut round: impl FnMut(usize) -> [f64; 2]) -> [f64; 2] {
-    let rounds: Vec<[f64; 2]> = (0..ROUNDS).map(&mut round).collect();
+fn race(rounds: usize, mut round: impl FnMut(usize) -> [f64; 2]) -> [f64; 2] {
+    let rounds: Vec<[f64; 2]> = (0..rounds).map(&mut round).collect();
     [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()))
 }
 
@@ -91,7 +89,7 @@ fn import() -> io::Result<()> {
         [("serial", serial as fn(usize, &mut Rng) -> String), ("random text", random_text)]
     {
         write_places("sites.csv", 1_000_000, true, id)?;
-        let [ours, shell] = race(|round| {
+        let [ours, shell] = race(3, |round| {
             let name = format!("{}{round}", &ids[..1]);
             let (said, ours) =
                 timed(|| output(&mut lnn(&format!("import {name}.db sites.csv --index pareto"))));
@@ -113,7 +111,7 @@ fn points() -> io::Result<()> {
     write_places("few.csv", 1_000_000, false, serial)?;
     write_places("many.csv", 10_000_000, false, serial)?;
     let mut peak = None;
-    let [ours, copy] = race(|_| {
+    let [ours, copy] = race(3, |_| {
         let ours;
         (peak, ours) = timed(|| stream("many.csv"));
         [ours, timed(|| copy("many.csv".as_ref()).expect("the file is CSV")).1]
@@ -137,7 +135,7 @@ fn formats() -> anyhow::Result<()> {
     for file in ["few.parquet", "few.shp"] {
         let said = output(&mut lnn(&format!("query city.db --points {file}")));
         assert_eq!(said.lines().count(), places.len() + 1);
-        let [ours, csv] = race(|_| [file, "few.csv"].map(|file| timed(|| discard(file)).1));
+        let [ours, csv] = race(21, |_| [file, "few.csv"].map(|file| timed(|| discard(file)).1));
         println!("1 million points, 16,000 sites: from {file} {ours:.3} s, from CSV {csv:.3} s");
         report("  time over that from CSV", ours / csv, Target::AtMost(1.0));
     }
