@@ -40,7 +40,7 @@ pub struct Found<'a> {
 
 impl Part<'_> {
     /// `None` if the point's partition is not among those chosen.
-    #[inline]
+    #[inline(always)]
     pub fn found(&self, point: usize) -> Option<Found<'_>> {
         let point = point - self.points.start;
         let (batch, place) =
