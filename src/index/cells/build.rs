@@ -1,8 +1,8 @@
 //! Choosing the cells, within a budget of time and space.
 //!
 //! The roots are split by counting alone into *zones* of about a hundred sites. Each zone gets its
-//! shortlist from the tree, and runs of zones are [explored](super::choice) in parallel, with budgets in
-//! proportion to their sites. Queries are taken to fall where the sites are.
+//! shortlist from the tree, and runs of zones are [explored](super::choice) in parallel, with
+//! budgets in proportion to their sites. Queries are taken to fall where the sites are.
 
 use super::chart::Frame;
 use super::choice::{Chooser, Costs, Key, MAX_DEPTH, share_out};
@@ -20,7 +20,8 @@ pub(crate) const CACHED_SITES: usize = 150_000;
 const JOB_SITES: usize = 2048;
 /// In the units of [`Shortlist::work`], about 10 microseconds. Uniform probabilities need a tenth.
 const WORK_PER_SITE: isize = 4000;
-/// In the plane and on the sphere, for the whole index, unless its ids are long. 3D gets twice the cells.
+/// In the plane and on the sphere, for the whole index, unless its ids are long. 3D gets twice the
+/// cells.
 const BYTES_PER_SITE: usize = 124;
 const LEAST_CELL_BYTES: usize = 72;
 /// Bounds the memory of a job, where tiny probabilities put the horizon far away.

@@ -223,7 +223,8 @@ impl Bounds {
         Ok(())
     }
 
-    /// Only in a piece thinner than the grain can every candidate of `whole` seem to fail. Then any will do.
+    /// Only in a piece thinner than the grain can every candidate of `whole` seem to fail. Then any
+    /// will do.
     fn rule_out(&mut self, whole: &Bounds) {
         let needed = tie::floor(self.assured);
         self.candidates.retain(|candidate| candidate.upper >= needed);

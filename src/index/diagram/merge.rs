@@ -14,7 +14,8 @@ use crate::index::support::{Interrupt, memory, threads};
 
 /// How many owners make one job.
 const JOB_OWNERS: usize = 64;
-/// A bound on what tracing or assembling takes for each vertex. The overlay engine would abort without it.
+/// A bound on what tracing or assembling takes for each vertex. The overlay engine would abort
+/// without it.
 const BYTES_A_VERTEX: usize = 1024;
 
 pub(super) struct Merged {

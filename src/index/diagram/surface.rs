@@ -42,8 +42,8 @@ pub(super) trait Surface: Sync {
     /// Appends the output's coordinates of `path`, confined to the box.
     fn draw(&self, path: &[Vector], refinement: u8, coordinates: &mut Vec<Coord>);
 
-    /// The signed area of a drawn ring, where its edges stand for curves. It is taken before polygons are
-    /// made, since that adds vertices where chords cross, which lie on no curve.
+    /// The signed area of a drawn ring, where its edges stand for curves. It is taken before
+    /// polygons are made, since that adds vertices where chords cross, which lie on no curve.
     fn true_area(&self, _ring: &[Coord]) -> Option<f64> {
         None
     }

@@ -38,7 +38,7 @@ pub(super) struct TileSites {
     pub level: Level,
 }
 
-/// Draws the sites of the first tiles from the tree.
+/// Gathers the sites of the first tiles from the tree.
 pub(super) struct SiteSource<'a> {
     tree: &'a Tree,
     /// Shared by the pieces whose horizons hold much of it.

@@ -21,7 +21,8 @@ pub(super) struct Buckets {
 }
 
 impl Buckets {
-    /// About `per_key` buckets for each key. Whatever lies outside `origin..last` shares the end buckets.
+    /// About `per_key` buckets for each key. Whatever lies outside `origin..last` shares the end
+    /// buckets.
     pub fn new(keys: &[f64], per_key: usize, [origin, last]: [f64; 2]) -> Result<Self> {
         let slabs = (per_key * keys.len() / 2).clamp(1, MAX_SLABS);
         let end = (((slabs as u64) << 32) - 1) as f64;

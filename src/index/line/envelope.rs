@@ -1,4 +1,5 @@
-//! The 1D diagram as the upper envelope of restricted likeliness curves (the paper's Section 4, Lemma 5).
+//! The 1D diagram as the upper envelope of restricted likeliness curves (the paper's Section 4,
+//! Lemma 5).
 //!
 //! A site can win only in its *influence interval*, which ends halfway to the next site of equal or
 //! greater p on each side. There its likeliness is a step function that peaks at the site and steps

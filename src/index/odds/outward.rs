@@ -61,7 +61,7 @@ pub(crate) trait Outward {
     /// Shows `ranking` every site that can matter to it.
     #[inline(always)]
     fn feed<S: Simd>(&mut self, ranking: &mut Ranking<S, Self::Site>) -> Result<()> {
-        ranking.sweep(|| self.next(), usize::MAX).map(drop)
+        ranking.sweep(|| self.next(), f64::INFINITY, usize::MAX).map(drop)
     }
 
     /// Makes equal the distances of `rows` that tie, where [`feed`](Self::feed) leaves them unequal. It
@@ -76,7 +76,7 @@ pub(crate) trait Outward {
 
 /// Fills `rows` with the `k` likeliest sites, where `k` > 0. They end where none reaches
 /// `min_likeliness`. `spare` is only a buffer.
-#[inline]
+#[inline(always)]
 pub(crate) fn rank<O: Outward>(
     sites: &mut O,
     k: usize,

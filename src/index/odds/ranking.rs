@@ -1,8 +1,9 @@
 //! The search for the k most likely sites.
 //!
 //! It moves outward and keeps S, the chance that no site so far is present. No site farther out can
-//! beat S times the greatest p, so it is over once the k-th best reaches that. A *sweep* meets every
-//! site. A *leap*, as in the paper's Section 6, goes to the next with p of at least the k-th best over S.
+//! beat S times the greatest p, so it is over once the k-th best reaches that. A *sweep* meets
+//! every site. A *leap*, as in the paper's Section 6, goes to the next with p of at least the k-th
+//! best over S.
 
 use fearless_simd::prelude::*;
 
@@ -47,7 +48,8 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         self.top.k
     }
 
-    /// What a farther site must beat, and S. After a leap S is an upper bound, since sites were skipped.
+    /// What a farther site must beat, and S. After a leap S is an upper bound, since sites were
+    /// skipped.
     #[inline(always)]
     pub fn threshold_and_absence(&self) -> (f64, f64) {
         (self.top.threshold, self.sweep.absence.value())
@@ -66,11 +68,13 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         self.top.offer(Row { distance, site, likeliness });
     }
 
-    /// Sweeps about `most` sites. Returns the distance that it has covered, unless the search is over.
+    /// Sweeps about `most` sites within `limit`. Returns the distance covered, unless the search is
+    /// over.
     #[inline(always)]
     pub fn sweep(
         &mut self,
         mut next: impl FnMut() -> Result<Option<Near<Site>>>,
+        limit: f64,
         most: usize,
     ) -> Result<Option<f64>> {
         let (mut swept, mut run) = (0, 32);
@@ -79,14 +83,16 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
             for _ in 0..run {
                 let Some(near) = next()? else { return Ok(None) };
                 if !self.sweep.is_at(near.distance) {
-                    if self.is_over() {
+                    if near.distance > limit || self.is_over() {
                         return Ok(None);
                     }
                     if swept >= most {
                         return Ok(Some(near.distance.next_down()));
                     }
                 }
-                self.meet(near);
+                if near.p > 0.0 {
+                    self.meet(near);
+                }
             }
             self.top.settle();
             swept += run;

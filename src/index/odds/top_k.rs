@@ -1,4 +1,6 @@
 //! The likeliest sites met so far, and the threshold that the next must pass.
+//!
+//! Keeping a few in order in two vectors is quicker than selecting them after each shell.
 
 use fearless_simd::{f64x8, prelude::*};
 
@@ -27,7 +29,8 @@ pub(super) struct TopK<'a, S: Simd, Site> {
     len: usize,
     /// Falling likelinesses, after enough infinities that the k-th is the last but one.
     keys: [f64x8<S>; 2],
-    /// At most the k-th likeliness, or what the caller needs. No farther site matters unless it beats this.
+    /// At most the k-th likeliness, or what the caller needs. No farther site matters unless it
+    /// beats this.
     pub threshold: f64,
     /// The least likeliness that can tie with the threshold, and is not 0.
     least: f64,
@@ -84,7 +87,8 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
         self.len += 1;
     }
 
-    /// Raises the threshold to the k-th likeliness exactly, and forgets the rows that cannot tie with it.
+    /// Raises the threshold to the k-th likeliness exactly, and forgets the rows that cannot tie
+    /// with it.
     #[inline(always)]
     pub fn settle(&mut self) {
         if self.k > PLACES && self.len >= self.k {
@@ -140,6 +144,7 @@ fn likeliest_first<Site: Copy>(a: &Row<Site>, b: &Row<Site>) -> std::cmp::Orderi
 
 /// Moves the rows that can tie with the k-th likeliest to the front. Returns that likeliness, and
 /// their number.
+#[cold]
 #[inline(never)]
 fn cut<Site: Copy>(found: &mut [Row<Site>], k: usize) -> (f64, usize) {
     let threshold = found.select_nth_unstable_by(k - 1, likeliest_first).1.likeliness;

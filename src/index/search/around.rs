@@ -96,17 +96,14 @@ impl<'a> Around<'a> {
         mut sites: impl Iterator<Item = (f64, &'s LineSite)>,
         most: usize,
     ) -> Result<Option<f64>> {
-        let (limit, excluded) = (self.limit, self.probe.excluded);
-        let next = || {
-            // A site with p = 0 changes no ranking.
-            let near = |(distance, &LineSite { p, slot, number })| Near {
-                distance,
-                site: TreeSite { slot, number },
-                p: if slot == excluded { 0.0 } else { p },
-            };
-            Ok(sites.next().map(near).filter(|near| near.distance <= limit))
+        let excluded = self.probe.excluded;
+        // A site with p = 0 changes no ranking.
+        let near = |(distance, &LineSite { p, slot, number })| Near {
+            distance,
+            site: TreeSite { slot, number },
+            p: if slot == excluded { 0.0 } else { p },
         };
-        ranking.sweep(next, most)
+        ranking.sweep(|| Ok(sites.next().map(near)), self.limit, most)
     }
 }
 

@@ -35,7 +35,8 @@ impl Pace {
         // How many sites it would take to end the search, if the next ones are like the last.
         let remaining =
             (threshold / (absence * tree.greatest_p())).ln() / absence.ln() * met as f64;
-        // Random probabilities need about k ln n leaps (the paper's Section 6). Rising ones would need n.
+        // Random probabilities need about k ln n leaps (the paper's Section 6). Rising ones would
+        // need n.
         self.leaping = threshold > 0.0
             && leaps <= k.min(tree.counts.sites) * 24 + 32
             && (leaping || !(0.0..=LEAP_COST * k as f64).contains(&remaining));

@@ -66,7 +66,8 @@ pub(crate) fn lon_lat(vector: &[f64]) -> [f64; 2] {
     [libm::atan2(y, x).to_degrees(), libm::atan2(z, libm::hypot(x, y)).to_degrees()]
 }
 
-/// The longitude and latitude that gave a unit vector: to the last digit, if they had 12 decimals at most.
+/// The longitude and latitude that gave a unit vector: to the last digit, if they had 12 decimals
+/// at most.
 pub(crate) fn given_lon_lat(vector: &[f64]) -> [f64; 2] {
     let exact = lon_lat(vector);
     let [lon, lat] = exact.map(|degrees| (degrees * 1e12).round() / 1e12);

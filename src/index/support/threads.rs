@@ -41,8 +41,8 @@ fn has_room_for(helpers: usize) -> bool {
 }
 
 /// Maps `jobs` in order on up to `threads` threads, the caller's among them. Where no thread can be
-/// started, the caller does all the work. An interrupt or a failure ends every job, so a long job should
-/// [`poll`] the callback that it is given.
+/// started, the caller does all the work. An interrupt or a failure ends every job, so a long job
+/// should [`poll`] the callback that it is given.
 pub(crate) fn map<J: Send, R: Send>(
     threads: usize,
     jobs: impl IntoIterator<Item = J, IntoIter: Send>,

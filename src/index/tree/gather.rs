@@ -57,7 +57,7 @@ pub(crate) struct Gatherer {
 
 impl Gatherer {
     /// Fills `hits`, and returns the squared distance at which the shell ends.
-    #[inline]
+    #[inline(always)]
     pub fn gather(&mut self, probe: &Probe, shell: &Shell) -> Result<f64> {
         let single = shell.wanted == 1
             && shell.thoroughness == 1.0
@@ -68,19 +68,30 @@ impl Gatherer {
             self.hits.push(hit);
             return Ok(probe.space.beyond(hit.squared));
         }
-        let mut shell = *shell;
-        loop {
-            let reached = probe.search((&mut *self, &shell)).ok_or(Error::OutOfMemory)?;
-            match (probe.space, self.hits.last()) {
-                // The last site could tie with one that lies just outside.
-                (Space::Sphere, Some(last))
-                    if reached < shell.limit && !probe.space.is_closer(last.squared, reached) =>
-                {
-                    (shell.wanted, shell.decisive_p) = (2 * self.hits.len(), f64::INFINITY);
-                }
-                _ => return Ok(reached),
+        let reached = self.search(probe, shell);
+        match (reached, probe.space, self.hits.last()) {
+            (None, ..) => Err(Error::OutOfMemory),
+            (Some(reached), Space::Sphere, Some(last))
+                if reached < shell.limit && !probe.space.is_closer(last.squared, reached) =>
+            {
+                self.gather_more(probe, shell)
             }
+            (Some(reached), ..) => Ok(reached),
         }
+    }
+
+    #[inline]
+    fn search(&mut self, probe: &Probe, shell: &Shell) -> Option<f64> {
+        probe.search((self, shell))
+    }
+
+    /// The last site could tie with one that lies just outside the shell.
+    #[cold]
+    fn gather_more(&mut self, probe: &Probe, shell: &Shell) -> Result<f64> {
+        self.gather(
+            probe,
+            &Shell { wanted: 2 * self.hits.len(), decisive_p: f64::INFINITY, ..*shell },
+        )
     }
 
     #[cold]
