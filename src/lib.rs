@@ -89,11 +89,12 @@ mod store;
 #[cfg(feature = "diagram")]
 pub use geo;
 pub use geo_types;
-#[cfg(feature = "diagram")]
-pub use index::Region;
 pub use index::{
-    Batch, Cursor, Error, Id, Index, Interrupt, Interval, Intervals, Iter, Neighbour, Neighbours,
-    Order, OwnedId, OwnedInterval, Position, Query, Result, Site, Sites, Space, Strategy,
+    Batch, Cursor, Direction, Error, Graph, Id, Index, Interrupt, Interval, Intervals, Iter, Link,
+    Links, Neighbour, Neighbours, Network, Order, OwnedId, OwnedInterval, Place, Position, Query,
+    Result, Site, Sites, Space, Strategy,
 };
+#[cfg(feature = "diagram")]
+pub use index::{Region, Stretches};
 #[cfg(feature = "sqlite")]
 pub use sql::register;

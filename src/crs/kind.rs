@@ -3,7 +3,7 @@
 
 use geo::MapCoordsInPlace;
 
-use crate::index::{Index, Interrupt, Region, Result, Space};
+use crate::index::{Index, Interrupt, Region, Result, Space, Stretches};
 
 /// The radius of the sphere that Web Mercator projects.
 pub(super) const MERCATOR_RADIUS: f64 = 6_378_137.0;
@@ -87,6 +87,21 @@ impl Kind {
             (bbox[1], bbox[3]) = (bbox[1].max(-limit), bbox[3].min(limit));
         }
         Ok(bbox)
+    }
+
+    /// The diagram of sites on a graph, with the box and the lines in the user's coordinates.
+    pub fn stretches<'a>(
+        self,
+        index: &'a Index,
+        mut bbox: Option<[f64; 4]>,
+        interrupted: Interrupt,
+    ) -> Result<Vec<Stretches<'a>>> {
+        bbox.iter_mut().for_each(|bbox| self.to_index(bbox));
+        let mut stretches = index.stretches(bbox, interrupted)?;
+        for own in stretches.iter_mut().filter(|_| self.is_converted()) {
+            own.geometry.map_coords_in_place(|vertex| self.user_point(vertex.into()).into());
+        }
+        Ok(stretches)
     }
 
     /// [`Index::regions`], with the box and the polygons in the user's coordinates.

@@ -4,13 +4,13 @@ use rusqlite::{Connection, ffi};
 
 use super::binding::{Open, read_definition};
 use super::build::{build, with_cells};
-use super::freshness::Basis;
+use super::freshness::{Basis, Moment};
 use super::partitions::Partitions;
 use super::session::Session;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, StampedGraph};
 use super::stored::StoredIndex;
 use super::{Error, Result};
-use crate::index::Strategy;
+use crate::index::{Graph, Strategy};
 use crate::store::catalogue::{Definition, Entry};
 use crate::store::host::Database;
 use crate::store::log::Log;
@@ -89,8 +89,8 @@ pub fn install(session: &Session, definition: &Definition, how: &Build) -> Resul
         schema::drop_unused_logs(db, schema)?;
         let mut binding = session.new_binding(entry)?;
         let changed = || Error::usage("the schema changed while the dataset was being made");
-        let now = binding.open(db)?.ok_or_else(changed)?.moment()?;
-        let snapshot = snapshot.at(&now, Basis::Reset);
+        let now = moments(&binding.open(db)?.ok_or_else(changed)?)?;
+        let snapshot = stamped(snapshot, now, Basis::Reset);
         let built = store(db, &mut binding.dataset.stored, &snapshot, how)?;
         Ok((binding, snapshot, built))
     });
@@ -110,16 +110,18 @@ pub fn rebuild(session: &Session, entry: &Entry, how: &Build) -> Result<Built> {
     if needs_installing(db, entry)? {
         return install(session, &entry.definition()?, how);
     }
+    let has_links = entry.definition()?.options.travel.is_some();
+    let logs = || Log::all(entry, has_links);
     // Something may have bypassed the triggers, and the other processes have to look too.
-    let basis = match atomically(db, &entry.schema, || Log::new(entry).reset(db)) {
+    let basis = match atomically(db, &entry.schema, || logs().try_for_each(|log| log.reset(db))) {
         Err(error) if error.kind() == ffi::SQLITE_READONLY => Basis::Scan { previous: None },
         reset => reset.map(|()| Basis::Reset)?,
     };
     session.open_entry(entry, |open| {
-        let now = open.moment()?;
-        let Open { probe, dataset, .. } = open;
-        let snapshot = index_table(db, &dataset.sites.reader, how, None, || drop(probe))?;
-        let snapshot = dataset.keep(snapshot.at(&now, basis));
+        let now = moments(&open)?;
+        let Open { probes, dataset, .. } = open;
+        let snapshot = index_table(db, &dataset.reader, how, None, || drop(probes))?;
+        let snapshot = dataset.keep(stamped(snapshot, now, basis));
         store(db, &mut dataset.stored, &snapshot, how)
     })
 }
@@ -140,23 +142,22 @@ pub fn remove(session: &Session, entry: &Entry) -> Result<()> {
 
 /// What is amiss with the dataset's triggers or with our tables, if anything.
 pub fn defect(db: &Connection, entry: &Entry, reader: &Reader) -> Result<Option<&'static str>> {
-    let log = Log::find(db, entry).unwrap_or_else(|| Log::new(entry));
+    let of_sites = Log::find(db, entry).unwrap_or_else(|| Log::new(entry));
+    let (mut has_logs, mut has_entries) = (schema::has_catalogue(db, &entry.schema), true);
+    for log in [of_sites].into_iter().chain(reader.links.as_ref().map(|_| Log::of_links(entry))) {
+        has_logs &= schema::has_log(db, &entry.schema, &log.name)?;
+        has_entries &= has_logs && Statement::new(db, &log.newest_sql())?.run(&[]).step()?;
+    }
     let is_current = schema::is_current(db, &entry.schema)?;
-    Ok(
-        if !schema::has_catalogue(db, &entry.schema)
-            || !schema::has_log(db, &entry.schema, &log.name)?
-        {
-            Some("the table lnn_schema, the change log or its trigger is missing")
-        } else if !triggers::are_intact(db, entry)?
-            || !Statement::new(db, &log.newest_sql())?.run(&[]).step()?
-        {
-            Some("the triggers are missing or have been changed, so each change costs a scan")
-        } else if is_current && !Triggers::design(db, entry, reader)?.are_installed(entry) {
-            Some("the table's keys or columns have changed since the triggers were made")
-        } else {
-            None
-        },
-    )
+    Ok(if !has_logs {
+        Some("the table lnn_schema, a change log or its trigger is missing")
+    } else if !has_entries || !triggers::are_intact(db, entry)? {
+        Some("the triggers are missing or have been changed, so each change costs a scan")
+    } else if is_current && !Triggers::design(db, entry, reader)?.are_installed(entry) {
+        Some("the table's keys or columns have changed since the triggers were made")
+    } else {
+        None
+    })
 }
 
 /// Whether the dataset has a defect, or is of an earlier level and can be migrated.
@@ -206,7 +207,12 @@ fn index_table(
     after_reading: impl FnOnce(),
 ) -> Result<Snapshot> {
     (how.progress)(Stage::Reading(0));
-    let scan = Scan::of(db, reader, &|sites| (how.progress)(Stage::Reading(sites)))?;
+    let graph = reader.graph(db)?;
+    let earlier = earlier.filter(|earlier| {
+        earlier.graph().map(Graph::fingerprint) == graph.as_ref().map(Graph::fingerprint)
+    });
+    let scan =
+        Scan::of(db, reader, graph.as_ref(), &|sites| (how.progress)(Stage::Reading(sites)))?;
     after_reading();
     (how.progress)(Stage::Tree);
     let (wanted, skipped) = (reader.options.index, scan.skipped);
@@ -217,6 +223,22 @@ fn index_table(
         partitions = with_cells(db, reader, &partitions)?;
     }
     Ok(Snapshot::new(partitions, skipped))
+}
+
+/// The moments of the sites and of the links.
+fn moments(open: &Open) -> Result<(Moment, Option<Moment>)> {
+    Ok((open.moment()?, open.moment_of_links()?))
+}
+
+fn stamped(
+    snapshot: Snapshot,
+    (of_sites, of_links): (Moment, Option<Moment>),
+    basis: Basis,
+) -> Snapshot {
+    let links = snapshot.partitions.graph().zip(of_links);
+    let links =
+        links.map(|(graph, now)| StampedGraph { graph: graph.clone(), stamp: now.stamp(basis) });
+    snapshot.at(&of_sites, basis).on(links)
 }
 
 fn store(

@@ -1,11 +1,13 @@
 //! A connection's hold on one dataset, good until the schema changes.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rusqlite::Connection;
 
 use super::Result;
-use super::freshness::Moment;
+use super::freshness::{Activity, Moment, Stamp, Trust};
 use super::identity::Identity;
 use super::patch::Patcher;
 use super::recent::RecentSnapshots;
@@ -13,17 +15,24 @@ use super::snapshot::Snapshot;
 use super::stored::StoredIndex;
 use super::tracker::Tracker;
 use crate::store::catalogue::Entry;
+use crate::store::log::Log;
 use crate::store::reader::Reader;
 use crate::store::statement::{Run, Statement};
+use crate::store::triggers::{self, Triggers};
 
 pub struct Binding {
     /// Reads the version, holds the read transaction meanwhile, and shows when the schema has changed.
     probe: Statement,
+    probe_of_links: Option<Statement>,
     pub dataset: Dataset,
 }
 
 pub struct Dataset {
+    pub entry: Entry,
+    pub reader: Rc<Reader>,
     pub sites: Tracker,
+    links: Option<Tracker>,
+    is_log_exact: OnceCell<bool>,
     pub patcher: Patcher,
     /// The snapshot that this connection used last.
     pub current: Option<Arc<Snapshot>>,
@@ -34,7 +43,8 @@ pub struct Dataset {
 /// A dataset within one read transaction.
 pub struct Open<'a> {
     pub db: &'a Connection,
-    pub probe: Run<'a>,
+    /// Those of the sites and of the links. The transaction lasts as long as they do.
+    pub probes: (Run<'a>, Option<Run<'a>>),
     pub dataset: &'a mut Dataset,
 }
 
@@ -46,29 +56,49 @@ impl Binding {
         entry: Entry,
         unshared: impl FnOnce(&Entry) -> Arc<RecentSnapshots>,
     ) -> Result<Self> {
-        let reader = read_definition(db, &entry)?;
+        let reader = Rc::new(read_definition(db, &entry)?);
         let identity = Identity::of(db, &entry, &reader);
         let recent = identity
             .as_ref()
             .map_or_else(|| unshared(&entry), |file| RecentSnapshots::shared(file.key));
-        let stored = StoredIndex::new(db, &entry, &reader);
-        let (sites, probe) =
-            Tracker::new(db, entry, reader, identity.and_then(|file| file.lineage))?;
-        let dataset = Dataset { sites, patcher: Patcher::default(), current: None, recent, stored };
-        Ok(Self { probe, dataset })
+        let (lineage, has_triggers) =
+            (identity.and_then(|file| file.lineage), triggers::are_intact(db, &entry)?);
+        let track = |tables, log: Option<Log>| {
+            Tracker::new(db, &entry, tables, log.filter(|_| has_triggers), lineage)
+        };
+        let (sites, probe) = track(vec![reader.table.name.clone()], Log::find(db, &entry))?;
+        let links = reader.links.as_ref().map(|links| {
+            let tables = links.tables().map(|(_, table)| table.name.clone()).collect();
+            track(tables, Some(Log::of_links(&entry)).filter(|log| log.exists(db)))
+        });
+        let ((links, probe_of_links), stored) =
+            (links.transpose()?.unzip(), StoredIndex::new(db, &entry, &reader));
+        let (is_log_exact, patcher, current) = Default::default();
+        let dataset =
+            Dataset { entry, reader, sites, links, is_log_exact, patcher, current, recent, stored };
+        Ok(Self { probe, probe_of_links, dataset })
     }
 
     /// Opens the database's current state, or gives `None` if the binding is out of date.
     #[inline]
     pub fn open<'a>(&'a mut self, db: &'a Connection) -> Result<Option<Open<'a>>> {
-        let mut probe = self.probe.run(&[]);
-        match probe.step() {
-            Ok(true) if !probe.was_recompiled() => {
-                Ok(Some(Open { db, probe, dataset: &mut self.dataset }))
-            }
-            Err(error) if !error.is_lasting() => Err(error),
-            _ => Ok(None),
-        }
+        let Some(probe) = start(&mut self.probe)? else { return Ok(None) };
+        let of_links = match self.probe_of_links.as_mut().map(start).transpose()? {
+            Some(None) => return Ok(None),
+            started => started.flatten(),
+        };
+        Ok(Some(Open { db, probes: (probe, of_links), dataset: &mut self.dataset }))
+    }
+}
+
+/// A probe on its row, unless it is out of date.
+#[inline]
+fn start(probe: &mut Statement) -> Result<Option<Run<'_>>> {
+    let mut probe = probe.run(&[]);
+    match probe.step() {
+        Ok(true) if !probe.was_recompiled() => Ok(Some(probe)),
+        Err(error) if !error.is_lasting() => Err(error),
+        _ => Ok(None),
     }
 }
 
@@ -79,17 +109,61 @@ pub fn read_definition(db: &Connection, entry: &Entry) -> Result<Reader> {
 }
 
 impl Open<'_> {
+    /// Whether `snapshot` is of the tables as they are now. One that has been committed since it was made
+    /// is not, so that it gets a stamp to be shared under.
+    #[inline]
+    pub fn is_current(&self, snapshot: &Snapshot) -> bool {
+        let is_same = |now: Moment, stamp| {
+            now.trust(stamp, || false) == Trust::Same
+                && (snapshot.is_committed || now.activity != Activity::Reading)
+        };
+        is_same(self.dataset.sites.glance(self.db, &self.probes.0), snapshot.stamp)
+            && self.links().is_none_or(|(links, probe)| {
+                is_same(
+                    links.glance(self.db, probe),
+                    snapshot.links.as_ref().and_then(|links| links.stamp),
+                )
+            })
+    }
+
     pub fn moment(&self) -> Result<Moment> {
-        self.dataset.sites.moment(self.db, &self.probe)
+        self.dataset.sites.moment(self.db, &self.probes.0, 1 + usize::from(self.probes.1.is_some()))
+    }
+
+    pub fn moment_of_links(&self) -> Result<Option<Moment>> {
+        self.links().map(|(links, probe)| links.moment(self.db, probe, 2)).transpose()
+    }
+
+    /// Whether triggers follow every table.
+    pub fn is_tracked(&self) -> bool {
+        [&self.dataset.sites]
+            .into_iter()
+            .chain(&self.dataset.links)
+            .all(|tracker| tracker.log.is_some())
+    }
+
+    #[inline]
+    fn links(&self) -> Option<(&Tracker, &Run<'_>)> {
+        self.dataset.links.as_ref().zip(self.probes.1.as_ref())
     }
 }
 
 impl Dataset {
+    /// What an index of the sites with this stamp is worth `now`.
+    pub fn trust(&self, db: &Connection, now: &Moment, stamp: Option<Stamp>) -> Trust {
+        now.trust(stamp, || {
+            // The table may have gained keys since its triggers were made.
+            *self.is_log_exact.get_or_init(|| {
+                let triggers = Triggers::design(db, &self.entry, &self.reader);
+                triggers.and_then(|triggers| triggers.are_exact(db, &self.entry)).unwrap_or(false)
+            })
+        })
+    }
+
     /// Whether the rows now declare another coordinate system than when the dataset was bound.
     #[cold]
     pub fn has_other_system(&self, db: &Connection) -> bool {
-        !read_definition(db, &self.sites.entry)
-            .is_ok_and(|now| now.positions == self.sites.reader.positions)
+        !read_definition(db, &self.entry).is_ok_and(|now| now.positions == self.reader.positions)
     }
 
     /// Makes `snapshot` this connection's, and offers it to the others.
@@ -104,7 +178,7 @@ impl Dataset {
         let mut snapshots = self.recent.all();
         snapshots.extend(self.current.clone());
         // The dataset may have been made again, or its layer reprojected.
-        snapshots.retain(|snapshot| snapshot.partitions.space() == self.sites.reader.space);
+        snapshots.retain(|snapshot| snapshot.partitions.space() == self.reader.space);
         snapshots
     }
 }

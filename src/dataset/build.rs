@@ -9,7 +9,7 @@ use crate::store::host;
 use crate::store::reader::Reader;
 use crate::store::scan::{Scan, find_repeated_id};
 
-/// Indexes each partition of `scan`, unless `earlier` has its very sites.
+/// Indexes each partition of `scan`, unless `earlier`, which is on the same graph, has its very sites.
 pub fn build(
     db: &Connection,
     reader: &Reader,
@@ -18,7 +18,7 @@ pub fn build(
     earlier: Option<&Partitions>,
 ) -> Result<Partitions> {
     let interrupted = host::interruption(db);
-    let mut partitions = Partitions::new(reader.space)?;
+    let mut partitions = Partitions::new(reader.space, scan.graph.as_ref())?;
     for (key, sites) in scan.partitions {
         let same = earlier.map(|earlier| earlier.get(&key).index());
         let index = match same.filter(|index| {
@@ -26,7 +26,15 @@ pub fn build(
         }) {
             _ if interrupted() => Err(index::Error::Interrupted),
             Some(index) => Ok(index.clone()),
-            None => Index::build(sites, strategy, &interrupted),
+            None => match &scan.graph {
+                Some(graph) => Index::build(sites, Strategy::Pareto, &interrupted).and_then(
+                    |index| match index.on(graph, same) {
+                        index if strategy == Strategy::Pareto => Ok(index),
+                        index => index.with_cells(strategy, &interrupted),
+                    },
+                ),
+                None => Index::build(sites, strategy, &interrupted),
+            },
         };
         match index {
             Err(error @ index::Error::DuplicateId(_)) => {

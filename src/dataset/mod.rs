@@ -10,6 +10,7 @@ mod build;
 mod fork_safe;
 mod freshness;
 mod identity;
+mod network;
 mod partitions;
 mod patch;
 mod recent;

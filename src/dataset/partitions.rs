@@ -7,7 +7,7 @@ use rpds::HashTrieMapSync;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::Result;
-use crate::index::{Index, Sites, Space, Strategy};
+use crate::index::{Graph, Index, Sites, Space, Strategy};
 use crate::store::reader::PartitionKey;
 
 /// Building cells takes about as long as they save on this many queries for each site.
@@ -77,8 +77,10 @@ pub struct Partitions {
 }
 
 impl Partitions {
-    pub fn new(space: Space) -> Result<Self> {
-        let empty = Partition::new(Index::without_cells(Sites::new(space)?)?);
+    pub fn new(space: Space, graph: Option<&Graph>) -> Result<Self> {
+        let empty = Index::without_cells(Sites::new(space)?)?;
+        let empty =
+            Partition::new(graph.into_iter().fold(empty, |index, graph| index.on(graph, None)));
         Ok(Self { map: HashTrieMapSync::new_sync(), empty, sites: 0, fingerprint: 0 })
     }
 
@@ -107,6 +109,10 @@ impl Partitions {
 
     pub fn space(&self) -> Space {
         self.empty.first.space()
+    }
+
+    pub fn graph(&self) -> Option<&Graph> {
+        self.empty.first.graph()
     }
 
     pub fn sites(&self) -> usize {

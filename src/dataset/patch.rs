@@ -59,7 +59,7 @@ impl Patcher {
             Some(statement) => statement,
             empty => empty.insert(reader.logged_rows(db, &log.sql())?),
         };
-        let mut outcome = reader.read(rows.run(&[from.seq + 1, to.seq]), |site| {
+        let mut outcome = reader.read(rows.run(&[from.seq + 1, to.seq]), old.graph(), |site| {
             let draft = drafts.get(site.partition);
             match draft.logged.insert(site.id.into(), true) {
                 Some(true) => Err(index::Error::DuplicateId(site.id.to_string())),
@@ -68,9 +68,10 @@ impl Patcher {
         });
         if outcome.is_ok() && span.misses_appends {
             // Each row behind an appended one came later, with an entry of its own.
-            outcome = reader.read(reader.last_rows(db)?.run(&[to.seq - from.seq]), |site| {
-                drafts.get(site.partition).index.insert(site.id, site.position, site.p)
-            });
+            outcome =
+                reader.read(reader.last_rows(db)?.run(&[to.seq - from.seq]), old.graph(), |site| {
+                    drafts.get(site.partition).index.insert(site.id, site.position, site.p)
+                });
             needs_scan = reader.has_greatest_rowid(db)?;
         }
         match outcome {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::Result;
 use super::binding::Open;
 use super::build::build;
-use super::freshness::{Activity, Basis, Moment, Stamp, Trust};
+use super::freshness::{Basis, Moment, Stamp, Trust};
+use super::network;
 use super::partitions::{self, Partitions};
 use super::snapshot::Snapshot;
 use super::stored::Manifest;
-use crate::index::Strategy;
+use crate::index::{Graph, Strategy};
 use crate::store::host;
 use crate::store::scan::Scan;
 
@@ -25,66 +26,69 @@ pub enum Patched {
 /// for the next, if it `may_store`.
 #[inline]
 pub fn snapshot(open: &mut Open, may_store: bool) -> Result<Arc<Snapshot>> {
-    let now = open.dataset.sites.glance(open.db, &open.probe);
     match &open.dataset.current {
-        // One that has been committed since goes the long way, to be shared.
-        Some(current)
-            if now.trust(current.stamp, || false) == Trust::Same
-                && (current.is_committed || now.activity != Activity::Reading) =>
-        {
-            Ok(current.clone())
-        }
+        Some(current) if open.is_current(current) => Ok(current.clone()),
         _ => refresh(open, may_store),
     }
 }
 
 #[cold]
 fn refresh(open: &mut Open, may_store: bool) -> Result<Arc<Snapshot>> {
-    let now = open.moment()?;
+    let (links, now) = (network::graph(open)?, open.moment()?);
+    let graph = links.as_ref().map(|links| &links.graph);
+    // The sites of another graph have to be joined to this one anew.
+    let in_memory = |open: &Open| {
+        let mut known = open.dataset.in_memory();
+        known.retain(|snapshot| {
+            snapshot.partitions.graph().map(Graph::fingerprint) == graph.map(Graph::fingerprint)
+        });
+        known
+    };
     let mut guess = None;
     let take = |patched, guess: &mut Option<Partitions>| match patched {
         Some(Patched::Certain(snapshot)) => Some(snapshot),
         Some(Patched::Guess(partitions)) => guess.replace(partitions).and(None),
         None => None,
     };
-    let seen = open.dataset.in_memory();
+    let seen = in_memory(open);
     if let Some(snapshot) = take(from_memory(open, &now, &seen)?, &mut guess) {
-        return Ok(open.dataset.keep(snapshot));
+        return Ok(open.dataset.keep(snapshot.on(links)));
     }
     // The rest is slow, and another thread may be at it already.
     let building = open.dataset.recent.lock_building(&host::interruption(open.db))?;
-    let known = open.dataset.in_memory();
+    let known = in_memory(open);
     if known.first().map(Arc::as_ptr) != seen.first().map(Arc::as_ptr)
         && let Some(snapshot) = take(from_memory(open, &now, &known)?, &mut guess)
     {
-        return Ok(open.dataset.keep(snapshot));
+        return Ok(open.dataset.keep(snapshot.on(links)));
     }
 
-    let manifest = open.dataset.stored.manifest().ok();
+    let stored = open.dataset.stored.manifest().ok();
+    let manifest = stored.as_ref().filter(|manifest| manifest.label.is_on(graph));
     // The stamp of the stored index, if the guess is made from that.
     let mut guessed_from = None;
-    if let Some(manifest) = &manifest
+    if let Some(manifest) = manifest
         && (guess.is_none()
-            || open.dataset.sites.trust(open.db, &now, manifest.label.stamp) > Trust::Guess)
-        && let Some(patched) = from_cache(open, &now, manifest)?
+            || open.dataset.trust(open.db, &now, manifest.label.stamp) > Trust::Guess)
+        && let Some(patched) = from_cache(open, &now, manifest, graph)?
     {
         if let Some(snapshot) = take(Some(patched), &mut guess) {
-            return Ok(open.dataset.keep(snapshot));
+            return Ok(open.dataset.keep(snapshot.on(links)));
         }
         guessed_from = manifest.label.stamp;
     }
 
-    let is_first = known.is_empty();
+    let is_first = open.dataset.in_memory().is_empty();
     let guess = guess.or_else(|| known.first().map(|snapshot| snapshot.partitions.clone()));
     drop((seen, known));
-    let (snapshot, was_known) = from_scan(open, &now, guess, manifest.as_ref())?;
-    let snapshot = open.dataset.keep(snapshot);
+    let (snapshot, was_known) = from_scan(open, &now, guess, manifest, graph)?;
+    let snapshot = open.dataset.keep(snapshot.on(links));
     drop(building);
-    let stored = &mut open.dataset.stored;
-    match &manifest {
+    let cache = &mut open.dataset.stored;
+    match manifest {
         _ if !snapshot.is_committed => {}
-        Some(manifest) if was_known => stored.confirm(manifest, &snapshot, guessed_from),
-        _ if is_first && may_store => stored.offer(open.db, &snapshot, manifest.as_ref())?,
+        Some(manifest) if was_known => cache.confirm(manifest, &snapshot, guessed_from),
+        _ if is_first && may_store => cache.offer(open.db, &snapshot, stored.as_ref())?,
         _ => {}
     }
     Ok(snapshot)
@@ -108,11 +112,16 @@ fn from_memory(open: &mut Open, now: &Moment, known: &[Arc<Snapshot>]) -> Result
     Ok(None)
 }
 
-fn from_cache(open: &mut Open, now: &Moment, manifest: &Manifest) -> Result<Option<Patched>> {
+fn from_cache(
+    open: &mut Open,
+    now: &Moment,
+    manifest: &Manifest,
+    graph: Option<&Graph>,
+) -> Result<Option<Patched>> {
     if !can_reach(open, now, manifest)? {
         return Ok(None);
     }
-    match open.dataset.stored.load(open.db, manifest)? {
+    match open.dataset.stored.load(open.db, manifest, graph)? {
         Ok(stored) => patch(open, now, &stored),
         Err(_) => Ok(None),
     }
@@ -124,9 +133,10 @@ fn from_scan(
     now: &Moment,
     mut guess: Option<Partitions>,
     manifest: Option<&Manifest>,
+    graph: Option<&Graph>,
 ) -> Result<(Snapshot, bool)> {
-    let reader = &open.dataset.sites.reader;
-    let scan = Scan::of(open.db, reader, &|_| {})?;
+    let reader = &open.dataset.reader;
+    let scan = Scan::of(open.db, reader, graph, &|_| {})?;
     let (skipped, mut was_known) = (scan.skipped, false);
     if guess.is_some() || manifest.is_some() {
         let found = partitions::fingerprint(
@@ -135,9 +145,13 @@ fn from_scan(
         let is_right = |guess: &Option<Partitions>| {
             guess.as_ref().is_some_and(|guess| guess.fingerprint() == found)
         };
-        if let Some(manifest) =
-            manifest.filter(|manifest| manifest.label.fingerprint == found && !is_right(&guess))
-            && let Ok(stored) = open.dataset.stored.load(open.db, manifest)?
+        // On a graph, what is stored spares a search even if every p has changed.
+        let is_of_use = |manifest: &&Manifest| match manifest.label.fingerprint == found {
+            true => !is_right(&guess),
+            false => graph.is_some() && guess.is_none(),
+        };
+        if let Some(manifest) = manifest.filter(is_of_use)
+            && let Ok(stored) = open.dataset.stored.load(open.db, manifest, graph)?
         {
             guess = Some(stored.partitions);
         }
@@ -173,16 +187,16 @@ pub fn patch(open: &mut Open, now: &Moment, base: &Snapshot) -> Result<Option<Pa
         Some(log) => {
             let patched = dataset.patcher.patch(
                 db,
-                &dataset.sites.reader,
+                &dataset.reader,
                 log,
                 &base.partitions,
                 (from.version, to),
             )?;
             let Some((partitions, span)) = patched else { return Ok(None) };
-            (Snapshot { partitions, skipped: None, ..*base }, span.is_complete)
+            (Snapshot { partitions, skipped: None, links: None, ..*base }, span.is_complete)
         }
     };
-    Ok(Some(match dataset.sites.trust(db, now, base.stamp) {
+    Ok(Some(match dataset.trust(db, now, base.stamp) {
         Trust::Guess => Patched::Guess(snapshot.partitions),
         _ => Patched::Certain(snapshot.at(now, Basis::Patch { from, is_complete })),
     }))

@@ -4,12 +4,14 @@ use super::Result;
 use super::admin::defect;
 use super::binding::Open;
 use super::build::build;
+use super::network;
 use super::partitions::Partitions;
 use super::refresh::{self, Patched};
 use super::session::Session;
-use super::stored::Unavailable;
+use super::snapshot::Snapshot;
+use super::stored::{Manifest, Unavailable};
 use crate::cache::Miss;
-use crate::index::Strategy;
+use crate::index::{Graph, Strategy};
 use crate::store::catalogue::Entry;
 use crate::store::scan::Scan;
 
@@ -25,39 +27,35 @@ pub struct Summary {
 pub fn summary(session: &Session, entry: &Entry) -> Result<Summary> {
     session.open_entry(entry, |mut open| {
         let partitions = &refresh::snapshot(&mut open, false)?.partitions;
+        let moments = [open.moment()?].into_iter().chain(open.moment_of_links()?);
+        let versions: Vec<String> =
+            moments.filter_map(|now| Some(now.version()?.to_string())).collect();
+        let own: usize = partitions.iter().map(|(_, index)| index.bytes()).sum();
         Ok(Summary {
             sites: partitions.sites(),
             cells: partitions.iter().map(|(_, index)| index.cell_count()).sum(),
-            bytes: partitions.iter().map(|(_, index)| index.bytes()).sum(),
-            version: open
-                .moment()?
-                .version()
-                .filter(|_| open.dataset.sites.log.is_some())
-                .map(|version| version.to_string()),
+            bytes: own + partitions.graph().map_or(0, Graph::bytes),
+            version: open.is_tracked().then(|| versions.join("/")),
         })
     })
 }
 
 pub fn is_tracked(session: &Session, entry: &Entry) -> Result<bool> {
-    session.open_entry(entry, |open| Ok(open.dataset.sites.log.is_some()))
+    session.open_entry(entry, |open| Ok(open.is_tracked()))
 }
 
 /// How many rows are no sites. The log cannot tell, so after a write this reads the table.
 pub fn skipped(session: &Session, entry: &Entry) -> Result<usize> {
     session.open_entry(entry, |mut open| match refresh::snapshot(&mut open, false)?.skipped {
         Some(skipped) => Ok(skipped),
-        None => Ok(Scan::of(open.db, &open.dataset.sites.reader, &|_| {})?.skipped),
+        None => Ok(Scan::of(open.db, &open.dataset.reader, None, &|_| {})?.skipped),
     })
 }
 
 /// Why a new process would not start from the cache, or `None` if it would.
 pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
     session.open_entry(entry, |mut open| {
-        let (now, stored) = (open.moment()?, &open.dataset.stored);
-        let stored = match stored.manifest() {
-            Ok(manifest) => stored.load(open.db, &manifest)?.map(|_| manifest),
-            missing => missing,
-        };
+        let (now, stored) = (open.moment()?, stored(&mut open)?.map(|(manifest, _)| manifest));
         let why = match stored {
             Ok(manifest) if refresh::can_reach(&mut open, &now, &manifest)? => return Ok(None),
             Ok(manifest)
@@ -86,6 +84,22 @@ pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
     })
 }
 
+/// All that the cache holds, if it is for the links as they are now.
+fn stored(open: &mut Open) -> Result<Result<(Manifest, Snapshot), Unavailable>> {
+    let links = network::graph(open)?;
+    let (stored, graph) = (&open.dataset.stored, links.as_ref().map(|links| &links.graph));
+    let manifest = match stored.manifest() {
+        Ok(manifest) if manifest.label.is_on(graph) => manifest,
+        other => return Ok(Err(other.err().unwrap_or(Unavailable::OtherLinks))),
+    };
+    if graph.is_some()
+        && let Err(why) = stored.load_graph(open.db, &manifest)?
+    {
+        return Ok(Err(why));
+    }
+    Ok(stored.load(open.db, &manifest, graph)?.map(|snapshot| (manifest, snapshot)))
+}
+
 /// What differs between the table, the triggers and the cache.
 pub fn check(session: &Session, entry: &Entry) -> Result<Vec<String>> {
     match session.open_entry(entry, differences) {
@@ -99,12 +113,19 @@ pub fn check(session: &Session, entry: &Entry) -> Result<Vec<String>> {
 }
 
 fn differences(mut open: Open) -> Result<Vec<String>> {
-    let (db, now, reader) = (open.db, open.moment()?, open.dataset.sites.reader.clone());
-    let mut found =
-        Vec::from_iter(defect(db, &open.dataset.sites.entry, &reader)?.map(String::from));
-    let table = build(db, &reader, Scan::of(db, &reader, &|_| {})?, Strategy::Pareto, None)?;
+    let (db, now, reader) = (open.db, open.moment()?, open.dataset.reader.clone());
+    let mut found = Vec::from_iter(defect(db, &open.dataset.entry, &reader)?.map(String::from));
+    let table = build(
+        db,
+        &reader,
+        Scan::of(db, &reader, reader.graph(db)?.as_ref(), &|_| {})?,
+        Strategy::Pareto,
+        None,
+    )?;
     let compare = |what: &str, believed: &Partitions| {
-        (believed.fingerprint() != table.fingerprint()).then(|| {
+        let print =
+            |sites: &Partitions| (sites.fingerprint(), sites.graph().map(Graph::fingerprint));
+        (print(believed) != print(&table)).then(|| {
             let counts = format!("{} sites against {}", believed.sites(), table.sites());
             format!(
                 "{what} differs from the table ({counts}), so a write has bypassed the triggers"
@@ -112,13 +133,9 @@ fn differences(mut open: Open) -> Result<Vec<String>> {
         })
     };
     found.extend(compare("the index in memory", &refresh::snapshot(&mut open, false)?.partitions));
-    let stored = match open.dataset.stored.manifest() {
-        Ok(manifest) => open.dataset.stored.load(db, &manifest)?,
-        Err(why) => Err(why),
-    };
-    match stored {
+    match stored(&mut open)? {
         // A cache that is absent, or that a query would not take on trust, can mislead no one.
-        Ok(stored) => {
+        Ok((_, stored)) => {
             if let Some(Patched::Certain(patched)) = refresh::patch(&mut open, &now, &stored)? {
                 found.extend(compare("the cache", &patched.partitions));
             }

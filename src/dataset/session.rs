@@ -73,7 +73,7 @@ impl Session {
             Ok(View::new(
                 name.clone(),
                 refresh::snapshot(&mut open, true)?,
-                open.dataset.sites.reader.clone(),
+                open.dataset.reader.clone(),
             ))
         })
     }
@@ -142,7 +142,7 @@ impl Session {
         let mut transaction = transaction.run(&[]);
         transaction.step()?;
         let entry = Entry::find(db, &text)?;
-        let mut named = match self.take(|named| named.binding.dataset.sites.entry == entry) {
+        let mut named = match self.take(|named| named.binding.dataset.entry == entry) {
             Some(named) => named,
             None => Box::new(Named { names: vec![], binding: self.new_binding(entry)? }),
         };
@@ -162,9 +162,7 @@ impl Session {
 
     /// Keeps a binding that `lnn_create` has made. It may hide another dataset of its name.
     pub(super) fn replace(&self, binding: Binding) {
-        drop(self.take(|named| {
-            is_same(&named.binding.dataset.sites.entry, &binding.dataset.sites.entry)
-        }));
+        drop(self.take(|named| is_same(&named.binding.dataset.entry, &binding.dataset.entry)));
         self.bindings.borrow_mut().iter_mut().for_each(|named| named.names.clear());
         if self.anchors.get() == 0 {
             drop(self.db.prepare(self.anchor_sql));
@@ -173,7 +171,7 @@ impl Session {
     }
 
     pub(super) fn forget(&self, entry: &Entry) {
-        drop(self.take(|named| is_same(&named.binding.dataset.sites.entry, entry)));
+        drop(self.take(|named| is_same(&named.binding.dataset.entry, entry)));
         drop(self.take_unshared(entry));
         Identity::key(&self.db, entry).into_iter().for_each(RecentSnapshots::forget);
     }

@@ -4,12 +4,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::freshness::{Activity, Basis, Moment, Stamp};
 use super::partitions::Partitions;
+use crate::index::Graph;
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub partitions: Partitions,
     /// `None` if the table could change without a new stamp.
     pub stamp: Option<Stamp>,
+    /// The graph that the partitions are on.
+    pub links: Option<StampedGraph>,
     /// Whether no rollback can undo it.
     pub is_committed: bool,
     /// How many rows are no sites. Only a scan counts them.
@@ -18,10 +21,21 @@ pub struct Snapshot {
     pub family: u64,
 }
 
+#[derive(Clone)]
+pub struct StampedGraph {
+    pub graph: Graph,
+    pub stamp: Option<Stamp>,
+}
+
 impl Snapshot {
     pub fn new(partitions: Partitions, skipped: usize) -> Self {
         let (skipped, family) = (Some(skipped), unique_number());
-        Self { partitions, stamp: None, is_committed: false, skipped, family }
+        Self { partitions, stamp: None, links: None, is_committed: false, skipped, family }
+    }
+
+    /// The same, with its graph as that which the links have now.
+    pub fn on(self, links: Option<StampedGraph>) -> Self {
+        Self { links, ..self }
     }
 
     /// The same sites, as those that the table has `now`.

@@ -1,5 +1,6 @@
 //! A dataset's index in the cache: what it is labelled with, and when it is written.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::Connection;
@@ -8,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Result;
 use super::freshness::Stamp;
 use super::partitions::Partitions;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, StampedGraph};
 use crate::cache::{self, Cache, Miss};
 use crate::index::support::codec;
-use crate::index::{Index, Interrupt, Space};
+use crate::index::{Graph, Index, Interrupt, Lists, Space};
 use crate::store::catalogue::Entry;
 use crate::store::host::{Database, until_interrupted};
 use crate::store::reader::Reader;
@@ -23,10 +24,25 @@ pub struct Label {
     meaning: String,
     /// A state of the table that had these sites.
     pub stamp: Option<Stamp>,
+    /// The same of the links, and the fingerprint of their graph.
+    pub links: Option<(Option<Stamp>, u128)>,
     pub fingerprint: u128,
     pub sites: usize,
     skipped: usize,
 }
+
+impl Label {
+    pub fn is_on(&self, graph: Option<&Graph>) -> bool {
+        self.links.map(|(_, fingerprint)| fingerprint) == graph.map(Graph::fingerprint)
+    }
+
+    fn of_links(links: &StampedGraph) -> (Option<Stamp>, u128) {
+        (links.stamp.filter(Stamp::is_shared), links.graph.fingerprint())
+    }
+}
+
+/// The key of the graph, which no partition has.
+const GRAPH: &[u8] = b"graph";
 
 pub type Manifest = cache::Manifest<Label>;
 
@@ -39,6 +55,8 @@ pub enum Unavailable {
     Encrypted(String),
     #[error("the cache is for other options; lnn_rebuild replaces it")]
     OtherOptions,
+    #[error("the links have changed since the index was stored; lnn_rebuild replaces it")]
+    OtherLinks,
     #[error(transparent)]
     Cache(#[from] Miss),
 }
@@ -88,15 +106,19 @@ impl StoredIndex {
         &self,
         db: &Connection,
         manifest: &Manifest,
+        graph: Option<&Graph>,
     ) -> Result<Result<Snapshot, Unavailable>> {
         let Label { stamp, fingerprint, skipped, .. } = manifest.label;
         let load = |interrupted: Interrupt| {
             let other_sites =
                 || Miss::Damaged("it holds other sites than its manifest says".into());
-            let mut partitions = Partitions::new(self.space).map_err(|_| other_sites())?;
+            let mut partitions = Partitions::new(self.space, graph).map_err(|_| other_sites())?;
             let mut stored = self.cache()?.open(manifest, interrupted)?;
-            for part in stored.parts()? {
-                let index: Index = stored.get(&part)?;
+            for part in stored.parts()?.into_iter().filter(|part| *part.key != *GRAPH) {
+                let (mut index, lists): (Index, Option<Arc<Lists>>) = stored.get(&part)?;
+                if let Some(graph) = graph {
+                    index = index.restored_on(graph, lists).map_err(|_| other_sites())?;
+                }
                 if index.space() != self.space {
                     return Err(other_sites().into());
                 }
@@ -108,6 +130,37 @@ impl StoredIndex {
             }
         };
         until_interrupted(db, load)
+    }
+
+    /// The graph that `manifest` describes, or why there is none.
+    pub fn load_graph(
+        &self,
+        db: &Connection,
+        manifest: &Manifest,
+    ) -> Result<Result<Graph, Unavailable>> {
+        until_interrupted(db, |interrupted| {
+            let mut stored = self.cache()?.open(manifest, interrupted)?;
+            let part = stored.parts()?.into_iter().find(|part| *part.key == *GRAPH);
+            let graph = part
+                .map(|part| stored.get(&part))
+                .transpose()?
+                .filter(|graph| manifest.label.is_on(Some(graph)));
+            Ok(graph.ok_or_else(|| {
+                Miss::Damaged("it holds another graph than its manifest says".into())
+            })?)
+        })
+    }
+
+    /// Notes that a scan of the links has found the stored graph, if it has.
+    pub fn confirm_graph(&self, seen: &Manifest, scanned: &StampedGraph) {
+        let mut manifest = seen.clone();
+        manifest.label.links = Some(Label::of_links(scanned));
+        if seen.label.is_on(Some(&scanned.graph))
+            && scanned.stamp.is_some_and(|stamp| stamp.is_shared())
+            && manifest != *seen
+        {
+            let _ = self.if_unchanged(Some(seen), |writer| writer.relabel(&manifest));
+        }
     }
 
     /// Stores a rebuilt `snapshot`, after waiting for any other writer.
@@ -177,16 +230,18 @@ impl StoredIndex {
         snapshot: &Snapshot,
         interrupted: Interrupt,
     ) -> Result<(), Miss> {
-        let Snapshot { partitions, stamp, skipped, .. } = snapshot;
+        let Snapshot { partitions, stamp, links, skipped, .. } = snapshot;
         let label = Label {
             meaning: self.meaning.clone(),
             stamp: stamp.filter(Stamp::is_shared),
+            links: links.as_ref().map(Label::of_links),
             fingerprint: partitions.fingerprint(),
             sites: partitions.sites(),
             skipped: skipped.unwrap_or_default(),
         };
         writer.publish(label, interrupted, |values| {
-            partitions.iter().try_for_each(|(key, index)| values.put(key, index))
+            links.iter().try_for_each(|links| values.put(GRAPH, &links.graph))?;
+            partitions.iter().try_for_each(|(key, index)| values.put(key, &(index, index.lists())))
         })
     }
 }

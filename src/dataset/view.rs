@@ -7,12 +7,13 @@ use std::sync::Arc;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use super::Result;
 use super::partitions::Partition;
 use super::snapshot::Snapshot;
+use super::{Error, Result};
 use crate::crs::Kind;
 use crate::index::{Id, Index, OwnedId, Space, Strategy};
 use crate::store::host;
+use crate::store::options::Coordinates;
 use crate::store::reader::{PartitionKey, Reader, WHOLE};
 use crate::store::value::{self, Collation};
 
@@ -74,6 +75,23 @@ impl View {
     #[inline]
     pub fn kind(&self) -> Kind {
         self.reader.positions.crs.kind()
+    }
+
+    /// Whether a point is a node's id, and not a position.
+    #[inline]
+    pub fn takes_nodes(&self) -> bool {
+        matches!(self.reader.options.coordinates, Coordinates::Node(_))
+    }
+
+    /// The one coordinate that stands for the node `value`.
+    #[inline]
+    pub fn node(&self, value: ValueRef) -> Result<f64> {
+        match (self.index().graph(), value::node_id(value)) {
+            (Some(graph), Some(node)) => Ok(graph.point_at(node)?),
+            _ => {
+                Err(Error::usage(format!("{}, found {}", value::EXPECTED_NODE, value::show(value))))
+            }
+        }
     }
 
     /// The number of sites in all partitions.

@@ -62,6 +62,12 @@ pub enum Error {
     /// Two sites with one id, given as it would be written in SQL.
     #[error("the id {0} belongs to more than one site")]
     DuplicateId(String),
+    /// A node that the graph does not have, given as it would be written in SQL.
+    #[error("the network has no node {0}")]
+    UnknownNode(String),
+    /// A link, a place or a request that does not fit its graph.
+    #[error("{0}")]
+    Network(&'static str),
     /// More sites than an index can number.
     #[error("an index holds at most {MAX_SITES} sites")]
     TooManySites,

@@ -11,6 +11,7 @@ mod diagram;
 mod error;
 mod limits;
 mod line;
+mod network;
 pub(crate) mod odds;
 mod prune;
 mod search;
@@ -26,5 +27,10 @@ pub(crate) use self::diagram::check_bbox;
 pub use self::error::{Error, Result};
 #[cfg(feature = "sqlite")]
 pub(crate) use self::limits::{MAX_COORDINATE, MAX_LATITUDE, MAX_LONGITUDE, PROBABILITIES};
+#[cfg(feature = "sqlite")]
+pub(crate) use self::network::Lists;
+#[cfg(feature = "diagram")]
+pub use self::network::Stretches;
+pub use self::network::{Direction, Graph, Link, Links};
 pub use self::sites::{Id, OwnedId, Position, Sites, Space};
 pub use self::support::Interrupt;

@@ -18,6 +18,9 @@ pub fn is_hidden_sql(table: &str, column: &str) -> String {
 
 /// Refuses a connection that cannot read all these `columns` of `table`, which is given in SQL.
 pub fn check_readable(db: &Connection, table: &str, columns: &[impl AsRef<str>]) -> Result<()> {
+    if columns.is_empty() {
+        return Ok(());
+    }
     let tests: Vec<String> =
         columns.iter().map(|column| is_hidden_sql(table, column.as_ref())).collect();
     let mut statement = Statement::new(db, &format!("SELECT {}", tests.join(", ")))?;

@@ -1,8 +1,11 @@
-//! Geometries in a database: the registries of GeoPackage and SpatiaLite, and points in their binary
-//! formats, PostGIS's (EWKB) and plain WKB.
+//! Geometries in a database: the registries of GeoPackage and SpatiaLite, and points and lines in their
+//! binary formats, PostGIS's (EWKB) and plain WKB.
 
+use geozero::GeozeroGeometry;
 use geozero::error::{GeozeroError, Result as Parsed};
 use geozero::wkb::{WkbDialect, process_wkb_type_geom};
+use geozero::wkt::Wkt;
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::names::quote;
@@ -158,6 +161,58 @@ impl geozero::GeomProcessor for Point {
     }
 
     /// Collections nest without limit, and the parser would follow them off the stack.
+    fn geometrycollection_begin(&mut self, _: usize, _: usize) -> Parsed<()> {
+        Err(GeozeroError::GeometryFormat)
+    }
+}
+
+/// Adds the lines in `value`, which is binary, hexadecimal WKB or WKT, and gives their SRID or 0.
+pub fn read_lines(value: ValueRef, lines: &mut Vec<Vec<[f64; 2]>>) -> Result<i32> {
+    let mut reader = Lines { lines, srid: 0 };
+    let binary = |mut blob: &[u8], reader: &mut Lines| {
+        let dialect = dialect(blob);
+        process_wkb_type_geom(&mut blob, reader, dialect)
+    };
+    let read = match value.as_bytes().unwrap_or_default() {
+        blob if value.as_blob().is_ok() => binary(blob, &mut reader),
+        text if text.starts_with(b"0") => hex::decode(text)
+            .map_or(Err(GeozeroError::GeometryFormat), |blob| binary(&blob, &mut reader)),
+        // The parser recurses into collections.
+        text if text.iter().filter(|&&byte| byte.eq_ignore_ascii_case(&b'c')).count() > 1 => {
+            Err(GeozeroError::GeometryFormat)
+        }
+        text => Wkt(text).process_geom(&mut reader),
+    };
+    read.map_err(|_| Error::usage("expected a line in GeoPackage, SpatiaLite, WKB or WKT format"))?;
+    reader.lines.retain(|line| !line.is_empty());
+    Ok(reader.srid)
+}
+
+struct Lines<'a> {
+    lines: &'a mut Vec<Vec<[f64; 2]>>,
+    srid: i32,
+}
+
+impl geozero::GeomProcessor for Lines<'_> {
+    fn srid(&mut self, srid: Option<i32>) -> Parsed<()> {
+        self.srid = self.srid.max(srid.unwrap_or(0));
+        Ok(())
+    }
+
+    fn linestring_begin(&mut self, _: bool, _: usize, _: usize) -> Parsed<()> {
+        self.lines.push(vec![]);
+        Ok(())
+    }
+
+    fn xy(&mut self, x: f64, y: f64, _: usize) -> Parsed<()> {
+        let line = self.lines.last_mut();
+        line.map(|line| line.push([x, y])).ok_or(GeozeroError::GeometryFormat)
+    }
+
+    fn polygon_begin(&mut self, _: bool, _: usize, _: usize) -> Parsed<()> {
+        Err(GeozeroError::GeometryFormat)
+    }
+
     fn geometrycollection_begin(&mut self, _: usize, _: usize) -> Parsed<()> {
         Err(GeozeroError::GeometryFormat)
     }

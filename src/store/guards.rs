@@ -64,6 +64,7 @@ pub fn statement(dataset: &str, reader: &Reader, uniqueness: &Uniqueness) -> Res
                 refuse(format!("typeof({}) <> 'blob'", new(column)), "", column, "a geometry");
                 continue;
             }
+            (Coordinates::Node(_), _) => continue,
             (Coordinates::Geographic(_), 0) => (MAX_LONGITUDE, "a longitude"),
             (Coordinates::Geographic(_), _) => (MAX_LATITUDE, "a latitude"),
             (Coordinates::Euclidean(_), _) => (MAX_COORDINATE, "a number"),
@@ -87,6 +88,9 @@ pub fn statement(dataset: &str, reader: &Reader, uniqueness: &Uniqueness) -> Res
         refuse(condition, "", &options.id, "an integer or text");
     }
 
+    if faults.is_empty() {
+        return Ok(String::new());
+    }
     let needed = columns.iter().map(|column| new(column)).chain(p);
     is_site.extend(needed.map(|value| is_none_of(&value, &MISSING)));
     // The quick test comes first, since nearly every row passes it.

@@ -73,18 +73,32 @@ pub struct Log {
 }
 
 impl Log {
-    /// The log that new triggers write to.
+    /// The log of the sites that new triggers write to.
     pub fn new(entry: &Entry) -> Self {
         let (schema, name) = (entry.schema.clone(), format!("lnn_log_{}", entry.number));
         Self { schema, name, range: (1, i64::MAX), between: None }
     }
 
-    /// The log that the dataset has, if any.
+    /// The log of the dataset's links and nodes, or of its costs. It names no rows.
+    pub fn of_links(entry: &Entry) -> Self {
+        Self { name: format!("lnn_log_{}_links", entry.number), ..Self::new(entry) }
+    }
+
+    /// The logs that new triggers write to.
+    pub fn all(entry: &Entry, has_links: bool) -> impl Iterator<Item = Self> {
+        [Self::new(entry)].into_iter().chain(has_links.then(|| Self::of_links(entry)))
+    }
+
+    pub fn exists(&self, db: &Connection) -> bool {
+        has_table(db, &self.schema, &self.name)
+    }
+
+    /// The log that the dataset's sites have, if any.
     pub fn find(db: &Connection, entry: &Entry) -> Option<Self> {
         let first = entry.number << COUNTER_BITS;
         let range = (first, first | ((1 << COUNTER_BITS) - 1));
         let shared = Self { name: SHARED_LOG.into(), range, ..Self::new(entry) };
-        [Self::new(entry), shared].into_iter().find(|log| has_table(db, &log.schema, &log.name))
+        [Self::new(entry), shared].into_iter().find(|log| log.exists(db))
     }
 
     /// The table's name in SQL.

@@ -36,6 +36,10 @@ pub enum OptionError {
         keys: [&'static str; 2],
         what: &'static str,
     },
+    /// An option that means nothing without another.
+    Unaccompanied {
+        keys: [&'static str; 2],
+    },
     NoColumn {
         key: &'static str,
         name: String,
@@ -71,6 +75,9 @@ impl OptionError {
         match self {
             Self::Conflict { keys: [one, other], what } => {
                 format!("{} and {} both give {what}; keep one", key(one), key(other))
+            }
+            Self::Unaccompanied { keys: [one, other] } => {
+                format!("{} needs {}", key(one), key(other))
             }
             Self::NoColumn { key: option, name, columns } => {
                 let others = alternatives(name, "columns", columns);

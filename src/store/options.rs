@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::crs::Crs;
-use crate::index::Strategy;
+use crate::index::{Direction, Strategy};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
@@ -25,6 +25,37 @@ pub struct Options {
     pub partition: Option<String>,
     #[serde(with = "strategy_name")]
     pub index: Strategy,
+    /// Without it, distance is in straight lines.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub travel: Option<TravelOptions>,
+}
+
+/// A table of links or of costs, in the database of the sites.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TravelOptions {
+    pub table: String,
+    #[serde(rename = "costs")]
+    pub is_cost_table: bool,
+    /// The columns of a link's nodes, or of an origin and a site.
+    pub ends: Option<[String; 2]>,
+    pub geometry: Option<String>,
+    pub nodes: Option<NodeTable>,
+    /// An SQL expression. Without one, a link costs its length.
+    pub cost: Option<String>,
+    pub reverse_cost: Option<String>,
+    /// A column.
+    pub oneway: Option<String>,
+    #[serde(rename = "where")]
+    pub filter: Option<String>,
+    pub direction: Direction,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeTable {
+    pub table: String,
+    pub id: String,
+    #[serde(flatten)]
+    pub coordinates: Coordinates,
 }
 
 /// A strategy is stored as its name.
@@ -59,6 +90,9 @@ pub enum Coordinates {
         #[serde(alias = "geographic", deserialize_with = "srid")]
         srid: Option<i32>,
     },
+    /// A column of a network's node ids. Under a table of costs it is the sites' own id.
+    #[serde(rename = "node")]
+    Node(String),
 }
 
 /// Version 0.1.0 stored only whether it was 4326.
@@ -74,7 +108,7 @@ impl Coordinates {
         match self {
             Self::Euclidean(columns) => columns,
             Self::Geographic(columns) => columns,
-            Self::Geometry { column, .. } => std::slice::from_ref(column),
+            Self::Geometry { column, .. } | Self::Node(column) => std::slice::from_ref(column),
         }
     }
 

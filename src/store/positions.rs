@@ -194,7 +194,7 @@ pub fn point_layer(db: &Connection, table: &Table, has_rivals: bool) -> Result<O
     Ok((!is_outranked).then(|| column.clone()))
 }
 
-fn layers_of(db: &Connection, table: &Table) -> Result<impl Iterator<Item = Layer>> {
+pub fn layers_of(db: &Connection, table: &Table) -> Result<impl Iterator<Item = Layer>> {
     let layers = geometry::layers(db, &table.schema)?.into_iter();
     Ok(layers.filter(|layer| layer.table.eq_ignore_ascii_case(&table.name)))
 }

@@ -8,14 +8,16 @@ use rusqlite::types::{Value, ValueRef};
 use super::authorizer::check_readable;
 use super::catalogue::Definition;
 use super::expression::{Expressions, as_column};
+use super::links::LinkReader;
 use super::names::quote;
 use super::options::{Coordinates, Options};
 use super::positions::Positions;
 use super::statement::{Run, Statement};
 use super::table::{Comparison, Table};
 use super::value::{self, Collation, is_absent, number, show};
-use super::{BadRow, Error, Result, Setting};
-use crate::index::{self, Id, OwnedId, Sites, Space};
+use super::{BadRow, Error, OptionError, Result, Setting};
+use crate::crs::{Crs, Kind};
+use crate::index::{self, Graph, Id, OwnedId, Sites, Space};
 
 /// The bytes that stand for a partition's value.
 pub type PartitionKey = Box<[u8]>;
@@ -32,6 +34,7 @@ pub struct Reader {
     pub table: Table,
     pub options: Options,
     pub positions: Positions,
+    pub links: Option<LinkReader>,
     pub space: Space,
     pub id: Comparison,
     pub partition: Option<Comparison>,
@@ -69,7 +72,7 @@ impl Reader {
         let expressions = Rc::new(Expressions::new(
             &table,
             Setting::new("p", &options.p),
-            options.filter.as_deref(),
+            options.filter.as_ref().map(|filter| Setting::new("where", filter)),
         )?);
         let or_null = |column: Option<&str>| column.map_or("NULL".to_owned(), quote);
         let mut columns = vec![quote(&options.id), or_null(options.partition.as_deref())];
@@ -79,13 +82,30 @@ impl Reader {
         }
         columns.extend(expressions.selected().into_iter().chain([or_null(table.rowid)]));
         let rows = format!("FROM {} WHERE {}", table.sql(), expressions.preselection());
-        let positions = Positions::find(db, &table, options, &expressions)?;
-        let space =
-            Sites::new(positions.crs.kind().space(options.coordinates.dimensions()))?.space();
+        let mut positions = Positions::find(db, &table, options, &expressions)?;
+        let links = options
+            .travel
+            .as_ref()
+            .map(|travel| LinkReader::new(db, schema, travel))
+            .transpose()?;
+        let mut space = positions.crs.kind().space(options.coordinates.dimensions());
+        match (&options.coordinates, &links) {
+            (Coordinates::Node(_), links) => {
+                space = Space::Euclidean(1);
+                positions.crs = options
+                    .crs
+                    .clone()
+                    .or_else(|| links.as_ref()?.declared.clone())
+                    .unwrap_or(Crs::NONE);
+            }
+            (_, Some(links)) => check_same_space(links, &positions.crs, space)?,
+            (_, None) => drop(Sites::new(space)?),
+        }
         let reader = Self {
             table,
             options: options.clone(),
             positions,
+            links,
             space,
             id,
             partition,
@@ -95,6 +115,17 @@ impl Reader {
         };
         reader.check_readable(db)?;
         Ok(reader)
+    }
+
+    /// The graph of the links as they are now, if the dataset has any.
+    pub fn graph(&self, db: &Connection) -> Result<Option<Graph>> {
+        let is_known = self.space.dimensions() == 2
+            || self.options.crs.is_some()
+            || self.positions.crs != Crs::NONE;
+        self.links
+            .as_ref()
+            .map(|links| links.graph(db, is_known.then_some(&self.positions.crs)))
+            .transpose()
     }
 
     /// Equal for two readers that make the same index of the same rows.
@@ -182,11 +213,13 @@ impl Reader {
         Ok(ids)
     }
 
-    /// Gives `take` the site in each of `rows`, and counts those that are skipped.
+    /// Gives `take` the site in each of `rows`, and counts those that are skipped. A site at a node
+    /// has a position only if the `graph` is given.
     #[inline]
     pub fn read(
         &self,
         mut rows: Run,
+        graph: Option<&Graph>,
         mut take: impl FnMut(Site) -> Result<(), index::Error>,
     ) -> Result<usize> {
         let mut position = vec![0.0; self.space.dimensions()];
@@ -202,13 +235,11 @@ impl Reader {
                     Ok(Some(p)) if is_absent(p) => return Ok(1),
                     _ => {}
                 }
-                if !self.place(row, &mut partition, &mut position)? {
+                if !self.place(row, graph, &mut partition, &mut position)? {
                     return Ok(1);
                 }
                 let value = p?.unwrap_or(ValueRef::Null);
-                let truth = || value::parse_boolean(value.as_bytes().ok()?).map(f64::from);
-                let p = number(value)
-                    .or_else(truth)
+                let p = value::probability(value)
                     .ok_or_else(|| self.bad_p(value, "expected a number"))?;
                 let id = value::id(row.get(ID)?).filter(|id| *id != Id::Text(""));
                 let id =
@@ -223,7 +254,13 @@ impl Reader {
 
     /// Fills in the row's partition and position, unless it lacks one.
     #[inline]
-    fn place(&self, row: &Run, key: &mut Vec<u8>, position: &mut [f64]) -> Result<bool> {
+    fn place(
+        &self,
+        row: &Run,
+        graph: Option<&Graph>,
+        key: &mut Vec<u8>,
+        position: &mut [f64],
+    ) -> Result<bool> {
         if let Some(Comparison { collation, .. }) = self.partition {
             match row.get(PARTITION)? {
                 // NA is a country, and a continent.
@@ -242,6 +279,17 @@ impl Reader {
             };
             let Some(point) = point else { return Ok(false) };
             position.copy_from_slice(&point);
+        } else if let Coordinates::Node(_) = self.options.coordinates {
+            let node = match row.get(POSITION)? {
+                ValueRef::Null | ValueRef::Text([]) => return Ok(false),
+                value => value::node_id(value)
+                    .ok_or_else(|| self.bad(row, POSITION, value::EXPECTED_NODE))?,
+            };
+            match graph.map_or(Ok(0.0), |graph| graph.site_at(node)) {
+                Ok(number) => position[0] = number,
+                Err(_) if is_absent(row.get(POSITION)?) => return Ok(false),
+                Err(error) => return Err(self.bad(row, POSITION, error)),
+            }
         } else {
             for (column, coordinate) in (POSITION..).zip(&mut *position) {
                 let value = row.get(column)?;
@@ -306,4 +354,26 @@ impl Reader {
         }
         error
     }
+}
+
+/// Links that declare no system are in that of the sites.
+fn check_same_space(links: &LinkReader, crs: &Crs, space: Space) -> Result<()> {
+    let reason = match &links.declared {
+        _ if space.dimensions() != 2 => {
+            format!("sites join it in 2 dimensions, but these have {}", space.dimensions())
+        }
+        Some(own)
+            if own != crs
+                && (own.kind() != crs.kind() || crs.kind() == Kind::Plane && *crs != Crs::NONE) =>
+        {
+            format!(
+                "it is in {}, and the sites are in {}; reproject one of them, as ogr2ogr -t_srs does",
+                own.name(),
+                crs.name()
+            )
+        }
+        _ => return Ok(()),
+    };
+    Err(OptionError::Refused { setting: Setting::new("network", &links.options.table), reason }
+        .into())
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rusqlite::Connection;
 
 use super::catalogue::{Definition, Entry};
-use super::defaults;
+pub use super::given::Given;
+use super::given::{ask, column};
 use super::lookup::find_table;
 use super::names::{alternatives, find, quote_if_needed};
 use super::options::{Coordinates, Options};
@@ -13,10 +14,11 @@ use super::positions::point_layer;
 use super::reader::Reader;
 use super::table::Table;
 use super::{Error, OptionError, Result, Setting};
+use super::{defaults, travel_request};
 use crate::crs::{Crs, Kind};
 use crate::index::Strategy;
 
-pub const KEYS: [&str; 14] = [
+pub const KEYS: [&str; 28] = [
     "name",
     "x",
     "y",
@@ -31,13 +33,25 @@ pub const KEYS: [&str; 14] = [
     "id",
     "partition",
     "index",
+    "network",
+    "network.source",
+    "network.target",
+    "network.geometry",
+    "network.nodes",
+    "network.cost",
+    "network.reverse_cost",
+    "network.where",
+    "node",
+    "direction",
+    "costs",
+    "costs.origin",
+    "costs.site",
+    "costs.cost",
 ];
 const AXES: [&str; 3] = ["x", "y", "z"];
 /// The ways to give a position, which exclude each other.
-const POSITIONS: [&[&str]; 4] = [&AXES, &["coords"], &["lon", "lat"], &["geometry"]];
-
-/// The value of each option that is given.
-pub type Given = BTreeMap<&'static str, String>;
+const POSITIONS: [&[&str]; 6] =
+    [&AXES, &["coords"], &["lon", "lat"], &["geometry"], &["node"], &["costs"]];
 
 #[derive(Debug)]
 pub struct Request(Given);
@@ -141,7 +155,11 @@ impl Request {
     /// The options for `table`, with each default looked up among its columns.
     fn resolve(&self, db: &Connection, table: &Table) -> Result<Options> {
         let columns = &table.columns;
-        let named = self.coordinates(columns);
+        let (id, travel) = (self.id(db, table)?, travel_request::resolve(db, &self.0, table)?);
+        let named = match self.get("costs") {
+            Some(_) => Ok(Coordinates::Node(id.clone())),
+            None => self.coordinates(columns),
+        };
         // A layer's attributes are not kept up when its points are moved or reprojected.
         let layer =
             if self.gives_position() { None } else { point_layer(db, table, named.is_ok())? };
@@ -152,7 +170,7 @@ impl Request {
         let sql =
             |term: &str| find(columns, term).map_or(term.to_owned(), |name| quote_if_needed(name));
         Ok(Options {
-            id: self.id(db, table)?,
+            id,
             coordinates,
             crs,
             p: sql(&self.probability(columns)?),
@@ -162,12 +180,16 @@ impl Request {
                 .map(|name| column(columns, "partition", name))
                 .transpose()?,
             index: self.strategy()?,
+            travel,
         })
     }
 
     /// Which of `columns` hold the position.
     pub fn coordinates(&self, columns: &[String]) -> Result<Coordinates> {
         let kind = self.crs()?.map(|crs| crs.kind());
+        if let Some(name) = self.get("node") {
+            return Ok(Coordinates::Node(column(columns, "node", name)?));
+        }
         if let Some(name) = self.get("geometry") {
             let column = column(columns, "geometry", name)?;
             return Ok(Coordinates::Geometry { column, srid: None });
@@ -321,18 +343,4 @@ pub fn default_coordinates(columns: &[String]) -> Result<Option<Coordinates>> {
     let is_there = |key: &&str| !defaults::candidates(columns, key).names.is_empty();
     let is_named = ["x", "lon", "lat"].iter().any(is_there);
     is_named.then(|| Request(BTreeMap::new()).coordinates(columns)).transpose()
-}
-
-/// The column that the option `key` names, in quotes or not.
-fn column(columns: &[String], key: &'static str, name: &str) -> Result<String> {
-    let found = find(columns, name).or_else(|| find(columns, &rusqlite::vtab::dequote(name)));
-    found.cloned().ok_or_else(|| {
-        OptionError::NoColumn { key, name: name.into(), columns: columns.into() }.into()
-    })
-}
-
-fn ask(problem: &str, remedies: &[&[&'static str]], columns: &[String]) -> Error {
-    let remedies = remedies.iter().map(|keys| keys.iter().copied().map(Setting::key).collect());
-    let (problem, columns) = (problem.into(), columns.into());
-    OptionError::Undecided { problem, remedies: remedies.collect(), columns }.into()
 }

@@ -7,21 +7,28 @@ use rusqlite::Connection;
 use super::Result;
 use super::reader::{PartitionKey, Reader};
 use crate::index::support::memory;
-use crate::index::{self, OwnedId, Sites};
+use crate::index::{self, Graph, OwnedId, Sites};
 
 pub struct Scan {
     pub partitions: Vec<(PartitionKey, Sites)>,
     pub skipped: usize,
+    /// The graph that the sites are on.
+    pub graph: Option<Graph>,
 }
 
 impl Scan {
     /// Reads the table, telling `progress` the count of sites now and then.
-    pub fn of(db: &Connection, reader: &Reader, progress: &dyn Fn(usize)) -> Result<Self> {
+    pub fn of(
+        db: &Connection,
+        reader: &Reader,
+        graph: Option<&Graph>,
+        progress: &dyn Fn(usize),
+    ) -> Result<Self> {
         let empty = Sites::new(reader.space)?;
         let mut partitions: Vec<(PartitionKey, Sites)> = vec![];
         let mut places = HashMap::<PartitionKey, usize>::new();
         let (mut place, mut count) = (0, 0);
-        let skipped = reader.read(reader.all_rows(db)?.run(&[]), |site| {
+        let skipped = reader.read(reader.all_rows(db)?.run(&[]), graph, |site| {
             let is_same = |(key, _): &(PartitionKey, _)| {
                 reader.partition.is_none() || **key == *site.partition
             };
@@ -42,14 +49,14 @@ impl Scan {
                 false => partitions[place].1.push(site.id, site.position, site.p),
             }
         })?;
-        Ok(Self { partitions, skipped })
+        Ok(Self { partitions, skipped, graph: graph.cloned() })
     }
 }
 
 /// The error for the first row whose id an earlier site has, if there is such a row.
 pub fn find_repeated_id(db: &Connection, reader: &Reader) -> Result<()> {
     let mut seen = HashSet::new();
-    reader.read(reader.all_rows(db)?.run(&[]), |site| {
+    reader.read(reader.all_rows(db)?.run(&[]), None, |site| {
         seen.try_reserve(1)?;
         match seen.insert((PartitionKey::from(site.partition), OwnedId::from(site.id))) {
             true => Ok(()),

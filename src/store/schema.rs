@@ -20,7 +20,8 @@ pub fn is_ours(table: &str) -> bool {
 }
 
 fn is_log(table: &str) -> bool {
-    let number = table.strip_prefix("lnn_log_");
+    let number =
+        table.strip_prefix("lnn_log_").map(|rest| rest.strip_suffix("_links").unwrap_or(rest));
     table == SHARED_LOG || number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::authorizer::is_hidden_sql;
 use super::catalogue::Entry;
+use super::links::LinkReader;
 use super::log::{Event, Log};
 use super::names::{literal, quote};
 use super::options::Options;
@@ -23,6 +24,7 @@ pub struct Triggers {
     definitions: Vec<(String, String)>,
     /// Whether they name every site that a write can change. If not, they still tell when one has.
     are_exact: bool,
+    has_links: bool,
 }
 
 impl Triggers {
@@ -57,12 +59,12 @@ impl Triggers {
             Writer { log: Log::new(entry).name, table: quote(&table.name), options, watched };
         let guard = guards::statement(&entry.name, reader, &uniqueness)?;
         let is_moved = any_changed(identity.iter().copied());
-        let mut definitions = vec![];
+        let (prefix, mut definitions) = (format!("lnn_{}_", entry.number), vec![]);
         let mut add = |name: &str, when: &str, condition: Option<String>, body: String| {
             let condition =
                 condition.map(|condition| format!("\nWHEN {condition}")).unwrap_or_default();
             let definition = format!("{when} ON {}{condition}\nBEGIN\n{body}END", writer.table);
-            definitions.push((format!("lnn_{}_{name}", entry.number), definition));
+            definitions.push((format!("{prefix}{name}"), definition));
         };
         add("before_insert", "BEFORE INSERT", None, writer.log(Event::BeforeInsert, "NEW"));
         add("after_insert", "AFTER INSERT", None, writer.log(Event::AfterInsert, "NEW") + &guard);
@@ -90,8 +92,24 @@ impl Triggers {
                 add(name, when, Some(unknown.join(" OR ")), writer.log(Event::Reset, "NEW"));
             }
         }
+        for (role, table) in reader.links.iter().flat_map(LinkReader::tables) {
+            for (time, event) in [("BEFORE", Event::BeforeWrite), ("AFTER", Event::AfterWrite)] {
+                let entry = format!(
+                    "INSERT INTO {} VALUES (random(), {}, NULL, NULL);",
+                    Log::of_links(entry).name,
+                    event as i64
+                );
+                definitions.extend(["INSERT", "UPDATE", "DELETE"].map(|write| {
+                    let name = format!("{prefix}{role}_{time}_{write}").to_ascii_lowercase();
+                    (
+                        name,
+                        format!("{time} {write} ON {}\nBEGIN\n  {entry}\nEND", quote(&table.name)),
+                    )
+                }));
+            }
+        }
         definitions.sort();
-        Ok(Self { definitions, are_exact })
+        Ok(Self { definitions, are_exact, has_links: reader.links.is_some() })
     }
 
     /// Whether these are the triggers that the dataset was last given.
@@ -115,7 +133,7 @@ impl Triggers {
     /// Replaces the dataset's triggers by these, and starts a new history in their log.
     pub fn install(&self, db: &Connection, entry: &mut Entry) -> Result<()> {
         remove(db, entry)?;
-        Log::new(entry).reset(db)?;
+        Log::all(entry, self.has_links).try_for_each(|log| log.reset(db))?;
         for (name, rest) in &self.definitions {
             db.execute(&format!("CREATE TRIGGER {}.{name} {rest}", quote(&entry.schema)), [])?;
         }

@@ -9,24 +9,23 @@ use sqlite3_parser::{Bump, FallibleIterator};
 use super::Result;
 use super::authorizer::check_readable;
 use super::host::Database;
-use super::names::quote;
-use super::table::Table;
+use super::names::{find, quote};
 
 /// What the schema allows. In doubt, each field is true.
 #[derive(Clone, Copy, Default)]
 pub struct UserTriggers {
-    /// Whether one can run in the midst of a write to the table.
+    /// Whether one can run in the midst of a write to the tables.
     pub interrupt_writes: bool,
     /// Whether one can call a function of ours, itself or through a view.
     pub query: bool,
 }
 
 impl UserTriggers {
-    pub fn of(db: &Connection, table: &Table) -> Result<Self> {
+    pub fn of(db: &Connection, schema: &str, tables: &[String]) -> Result<Self> {
         let is_on = |pragma| db.pragma_query_value(None, pragma, |row| row.get(0)).unwrap_or(true);
         let (mut found, mut has_any, mut is_referenced) = (Self::default(), false, false);
         let has_temp = Database::new(db, "temp").exists();
-        for schema in [&*table.schema].into_iter().chain(has_temp.then_some("temp")) {
+        for schema in [schema].into_iter().chain(has_temp.then_some("temp")) {
             let master = format!("{}.sqlite_master", quote(schema));
             check_readable(db, &master, &["type", "name", "tbl_name", "sql"])?;
             let mut objects = db.prepare(&format!(
@@ -41,7 +40,7 @@ impl UserTriggers {
                         has_any = true;
                         found.query |= mentions("lnn");
                         // REPLACE deletes rows in the midst of an insert or an update.
-                        found.interrupt_writes |= on.eq_ignore_ascii_case(&table.name)
+                        found.interrupt_writes |= find(tables, &on).is_some()
                             && match after(&sql) {
                                 Some(is_of_delete) => is_of_delete && is_on("recursive_triggers"),
                                 None => true,

@@ -62,6 +62,29 @@ pub fn id(value: ValueRef<'_>) -> Option<Id<'_>> {
     }
 }
 
+/// The p in a number, or in `true` or `false`.
+#[inline]
+pub fn probability(value: ValueRef) -> Option<f64> {
+    number(value).or_else(|| parse_boolean(value.as_bytes().ok()?).map(f64::from))
+}
+
+pub const EXPECTED_NODE: &str = "expected a node's id, a whole number or text";
+
+/// The id of a node. Tables that were imported apart spell it differently, so 7, 7.0 and '7' are one;
+/// but '07' is text, as a postcode is.
+#[inline]
+pub fn node_id(value: ValueRef<'_>) -> Option<Id<'_>> {
+    match id(whole(value))? {
+        Id::Text("") => None,
+        Id::Text(text) => {
+            let digits = text.strip_suffix(".0").unwrap_or(text);
+            let is_plain = digits == "0" || !digits.trim_start_matches('-').starts_with(['0', '+']);
+            Some(digits.parse().ok().filter(|_| is_plain).map_or(Id::Text(text), Id::Integer))
+        }
+        integer => Some(integer),
+    }
+}
+
 /// `value` for a message: as an SQL literal, cut short if it is long.
 pub fn show(value: ValueRef) -> String {
     const LONGEST: usize = 80;

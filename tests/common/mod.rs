@@ -2,4 +2,5 @@
 
 pub mod oracle;
 pub mod real;
+pub mod streets;
 pub mod workloads;

@@ -8,3 +8,4 @@ mod limits;
 mod outside;
 mod plane;
 mod sphere;
+mod streets;

@@ -10,6 +10,7 @@ mod changes;
 mod common;
 mod interrupts;
 mod line;
+mod network;
 mod properties;
 mod saving;
 mod sphere;

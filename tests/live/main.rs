@@ -24,6 +24,7 @@ mod limits;
 mod loading;
 mod migrations;
 mod model;
+mod network;
 #[path = "../sql/support.rs"]
 mod support;
 mod worker;

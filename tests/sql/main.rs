@@ -3,6 +3,7 @@
 // The extension's build has no SQLite of its own to test with. `LNN_EXTENSION` loads it into this one.
 #![cfg(not(feature = "extension"))]
 
+mod aggregates;
 mod answers;
 mod arguments;
 mod cells;
@@ -15,6 +16,7 @@ mod expressions;
 mod geometry;
 mod hosts;
 mod joins;
+mod network;
 mod properties;
 mod real_data;
 mod rows;

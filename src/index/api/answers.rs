@@ -9,11 +9,30 @@ use crate::index::cells::UNSHADOWED;
 #[cfg(feature = "diagram")]
 use crate::index::diagram::{self, Region};
 use crate::index::error::{Result, check_not_negative};
+#[cfg(feature = "diagram")]
+use crate::index::network::{Stretches, stretches};
 use crate::index::odds;
 use crate::index::search::Around;
 use crate::index::sites::Id;
 use crate::index::support::Interrupt;
 use crate::index::tree::{Gatherer, NONE};
+
+/// Evaluates `$answer` with `$sites` as the stream of the sites within `$radius` of `$point`.
+macro_rules! within {
+    ($index:expr, $point:expr, $radius:expr, |$sites:ident| $answer:expr) => {{
+        let (mut buffers, tree) = (SpareCursor::new(), &*$index.tree);
+        match &$index.travel {
+            Some(travel) => {
+                let $sites = &mut buffers.cursor().routes(travel, tree, $point, $radius)?;
+                $answer
+            }
+            None => {
+                let $sites = &mut buffers.cursor().around(tree, $point, $radius)?;
+                $answer
+            }
+        }
+    }};
+}
 
 impl Index {
     /// The id of the most likely nearest neighbour of `point`, or `None` if no site has p > 0.
@@ -43,8 +62,13 @@ impl Index {
 
     /// The likeliness of the site `id` at `point`, or `None` if there is no such site.
     pub fn likeliness(&self, id: Id, point: &[f64]) -> Result<Option<f64>> {
-        let (tree, point) = (&*self.tree, self.tree.space.embed(point)?);
+        let (tree, position, point) = (&*self.tree, point, self.tree.space.embed(point)?);
         let Some(slot) = tree.slot_of(id) else { return Ok(None) };
+        if let Some(travel) = &self.travel {
+            let mut buffers = SpareCursor::new();
+            let mut sites = buffers.cursor().routes(travel, tree, position, f64::INFINITY)?;
+            return odds::likeliness_by_walk(&mut sites, |site| site.slot == slot).map(Some);
+        }
         let (probe, gatherer) = (tree.probe(&point, NONE), &mut Gatherer::default());
         let shadow =
             odds::shadow(&mut Around::new(probe, f64::MAX, gatherer), probe.squared_to(slot))?;
@@ -54,12 +78,13 @@ impl Index {
     /// The chance that some site within `radius` of `point`, inclusive, is present.
     pub fn coverage(&self, radius: f64, point: &[f64]) -> Result<f64> {
         check_not_negative("radius", radius)?;
+        if self.travel.is_some() {
+            return within!(self, point, radius, |sites| odds::coverage(sites));
+        }
+        // A ball's product needs no buffers, and borrowing them would show.
         let (point, limit) = (self.space().embed(point)?, self.space().squared_limit(radius));
-        odds::coverage(&mut Around::new(
-            self.tree.probe(&point, NONE),
-            limit,
-            &mut Gatherer::default(),
-        ))
+        let probe = self.tree.probe(&point, NONE);
+        odds::coverage(&mut Around::new(probe, limit, &mut Gatherer::default()))
     }
 
     /// The chance that `m` or more sites within `radius` of `point` are present.
@@ -79,31 +104,24 @@ impl Index {
         interrupted: Interrupt,
     ) -> Result<f64> {
         check_not_negative("radius", radius)?;
-        let mut buffers = SpareCursor::new();
-        let mut sites = buffers.cursor().around(&self.tree, point, radius)?;
-        if m > self.tree.counts.possible {
+        let is_hopeless = m > self.tree.counts.possible;
+        within!(self, point, radius, |sites| if is_hopeless {
             Ok(0.0)
         } else {
-            odds::at_least(&mut sites, m, interrupted)
-        }
+            odds::at_least(sites, m, interrupted)
+        })
     }
 
     /// The least radius around `point` whose coverage reaches `chance`, to within the tie window, or
     /// `None` if none does. A chance of 1 needs a site with p = 1.
     pub fn reach(&self, chance: f64, point: &[f64]) -> Result<Option<f64>> {
-        odds::reach(
-            &mut SpareCursor::new().cursor().around(&self.tree, point, f64::INFINITY)?,
-            chance,
-        )
+        within!(self, point, f64::INFINITY, |sites| odds::reach(sites, chance))
     }
 
     /// The mean of the lesser of `cap` and the distance from `point` to the nearest present site.
     pub fn expected_distance(&self, cap: f64, point: &[f64]) -> Result<f64> {
         check_not_negative("cap", cap)?;
-        odds::expected_distance(
-            &mut SpareCursor::new().cursor().around(&self.tree, point, cap)?,
-            cap,
-        )
+        within!(self, point, cap, |sites| odds::expected_distance(sites, cap))
     }
 
     /// The LNN of each point. `points` holds their coordinates, one point after another.
@@ -134,6 +152,18 @@ impl Index {
         interrupted: Interrupt,
     ) -> Result<Batch<'_>> {
         batch::search(self, points, query, interrupted)
+    }
+
+    /// The most likely Voronoi diagram of sites on a graph.
+    #[cfg(feature = "diagram")]
+    pub(crate) fn stretches(
+        &self,
+        bbox: Option<[f64; 4]>,
+        interrupted: Interrupt,
+    ) -> Result<Vec<Stretches<'_>>> {
+        self.travel
+            .as_ref()
+            .map_or(Ok(vec![]), |travel| stretches(travel, &self.tree, bbox, interrupted))
     }
 
     /// The most likely Voronoi diagram of sites on a line. It is streamed, so it needs no budget.

@@ -125,7 +125,7 @@ pub(super) fn search<'a>(
     query: &Query,
     interrupted: Interrupt,
 ) -> Result<Batch<'a>> {
-    let query = CheckedQuery::new(&index.tree, query)?;
+    let query = CheckedQuery::new(&index.tree, index.travel.as_ref(), query)?;
     let (jobs, turns) = in_jobs(index, points, interrupted, |points, stopped| {
         let mut cursor = Cursor::default();
         let mut job = JobRows {

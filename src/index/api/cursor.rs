@@ -12,6 +12,7 @@ use super::index::Index;
 use super::precomputed::Cells;
 use super::query::{CheckedQuery, FIRST_PAGE, Neighbour, Order, Query};
 use crate::index::error::Result;
+use crate::index::network::{Routes, Scratch, Travel};
 use crate::index::odds::{self, POSSIBLE, Row, tie};
 use crate::index::search::{Around, TreeSite};
 use crate::index::sites::{Id, Point};
@@ -45,6 +46,7 @@ pub struct Cursor {
     /// How many rows have been passed, the current one included.
     passed: usize,
     gatherer: Gatherer,
+    scratch: Scratch,
     spare: Vec<Row<TreeSite>>,
 }
 
@@ -53,7 +55,11 @@ impl Cursor {
     #[inline]
     pub fn start(&mut self, index: &Index, point: &[f64], query: &Query) -> Result<()> {
         self.query.k = 0;
-        self.start_checked(index, point, CheckedQuery::new(&index.tree, query)?)
+        self.start_checked(
+            index,
+            point,
+            CheckedQuery::new(&index.tree, index.travel.as_ref(), query)?,
+        )
     }
 
     #[inline]
@@ -101,6 +107,9 @@ impl Cursor {
             0 => 1,
             page => page.saturating_mul(4).max(16),
         });
+        if let Some(travel) = &index.travel {
+            return self.travel_page(travel, &index.tree);
+        }
         if order == Order::Likeliest {
             let plain = limit == f64::MAX && excluded == NONE && least_likeliness == 0.0;
             if self.page == 1
@@ -129,6 +138,48 @@ impl Cursor {
         Ok(())
     }
 
+    /// A page on a network, where nothing but a walk gives a shadow.
+    #[inline(never)]
+    fn travel_page(&mut self, travel: &Travel, tree: &Tree) -> Result<()> {
+        let CheckedQuery { limit, excluded, least_p, least_likeliness, order, .. } = self.query;
+        let (anchor, rows) = (travel.anchor(tree, &self.point), &mut self.rows);
+        let mut sites = travel.routes(tree, anchor, limit, excluded, &mut self.scratch)?;
+        match order {
+            Order::Likeliest => {
+                return odds::rank(
+                    &mut sites,
+                    self.page,
+                    least_likeliness,
+                    [rows, &mut self.spare],
+                );
+            }
+            Order::Pareto => odds::pareto(&mut sites, self.page, rows)?,
+            Order::Nearest => odds::nearest(&mut sites, self.page, least_p, rows)?,
+        }
+        let closer = rows.last().map_or(-1.0, |last| last.distance.next_down());
+        let mut sites = travel.routes(tree, anchor, closer, excluded, &mut self.scratch)?;
+        let reachable = odds::score_by_walk(
+            &mut sites,
+            rows,
+            |site| tree.probability(site.slot),
+            least_likeliness,
+        )?;
+        rows.truncate(reachable.max(self.passed));
+        Ok(())
+    }
+
+    /// The sites within a cost of `radius` of `point`.
+    pub(super) fn routes<'a>(
+        &'a mut self,
+        travel: &'a Travel,
+        tree: &'a Tree,
+        point: &[f64],
+        radius: f64,
+    ) -> Result<Routes<'a>> {
+        let anchor = travel.anchor(tree, &tree.space.embed(point)?);
+        travel.routes(tree, anchor, travel.limit(radius), NONE, &mut self.scratch)
+    }
+
     /// Ranks a page by the search, which every shortcut must agree with.
     #[inline]
     fn rank(&mut self, index: &Index) -> Result<()> {
@@ -153,7 +204,10 @@ impl Cursor {
     pub(super) fn searched_lnn(&mut self, index: &Index, point: &[f64]) -> Result<Option<u32>> {
         self.start(index, point, &Query::top(1))?;
         self.page = 1;
-        self.rank(index)?;
+        match &index.travel {
+            Some(travel) => self.travel_page(travel, &index.tree)?,
+            None => self.rank(index)?,
+        }
         Ok(self.rows.first().map(|row| row.site.number))
     }
 
@@ -210,7 +264,11 @@ impl Cursor {
     /// The current row's distance.
     #[inline]
     pub fn distance(&self, index: &Index) -> f64 {
-        index.tree.space.distance(self.row().distance)
+        let distance = self.row().distance;
+        match &index.travel {
+            Some(travel) => travel.cost(distance),
+            None => index.tree.space.distance(distance),
+        }
     }
 
     /// The current row's probability.

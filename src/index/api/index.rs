@@ -8,6 +8,7 @@ use super::precomputed::Cells;
 use super::strategy::Strategy;
 use crate::index::error::{Error, Result};
 use crate::index::limits::MAX_SITES;
+use crate::index::network::{Graph, Lists, Travel};
 use crate::index::sites::{Id, OwnedId, Position, Sites, Space, check_probability, fingerprint};
 use crate::index::support::{Interrupt, memory};
 use crate::index::tree::Tree;
@@ -20,6 +21,8 @@ use crate::index::tree::Tree;
 pub struct Index {
     pub(super) tree: Arc<Tree>,
     pub(super) cells: Cells,
+    /// Without it, distance is in straight lines. With it there are no cells: its lists stand for them.
+    pub(super) travel: Option<Travel>,
     pub(super) fingerprint: u128,
     /// How many sites have been added or removed since the build.
     pub(super) churn: usize,
@@ -61,7 +64,9 @@ impl Index {
             return Ok(Self { cells: Cells::None, ..self.clone() });
         }
         let mut index = if self.churn > 0 { self.repacked(interrupted)? } else { self.clone() };
-        if matches!(index.cells, Cells::None) {
+        if let Some(travel) = &mut index.travel {
+            *travel = travel.with_lists(&index.tree, interrupted)?;
+        } else if matches!(index.cells, Cells::None) {
             match Cells::build(&index.tree, interrupted) {
                 Err(Error::OverBudget { .. } | Error::Unsupported { .. })
                     if strategy == Strategy::Auto => {}
@@ -89,7 +94,7 @@ impl Index {
             _ => {
                 self.take_out(id);
                 self.tree_mut().insert(id, &point, p);
-                self.churn += 1;
+                self.note_move();
             }
         }
         let share = fingerprint(id, &point[..self.tree.axes], p);
@@ -183,12 +188,60 @@ impl Index {
 
     /// The number of precomputed cells; 0 if there are none.
     pub fn cell_count(&self) -> usize {
-        self.cells.size().0
+        let listed = self.travel.as_ref().filter(|travel| travel.lists.is_some());
+        listed.map_or(self.cells.size().0, |travel| travel.graph.node_count())
     }
 
     /// The memory that the index holds.
     pub fn bytes(&self) -> usize {
-        size_of::<(Self, Tree)>() + self.tree.bytes() + self.cells.size().1
+        size_of::<(Self, Tree)>()
+            + self.tree.bytes()
+            + self.cells.size().1
+            + self.travel.as_ref().map_or(0, Travel::bytes)
+    }
+
+    /// This index with distance measured on `graph`. It takes over the searches of an `earlier` one whose
+    /// sites differ only in p.
+    pub(crate) fn on(self, graph: &Graph, earlier: Option<&Self>) -> Self {
+        let is_alike = |other: &&Self| {
+            let is_there = |slot| {
+                let same = other.tree.slot(self.tree.number(slot));
+                same.is_some_and(|same| {
+                    (other.tree.id(same), other.tree.point(same))
+                        == (self.tree.id(slot), self.tree.point(slot))
+                })
+            };
+            other.graph().map(Graph::fingerprint) == Some(graph.fingerprint())
+                && other.len() == self.len()
+                && self.tree.occupied().all(is_there)
+        };
+        let travel = earlier.filter(is_alike).and_then(|earlier| earlier.travel.clone());
+        Self { travel: travel.or_else(|| Some(Travel::new(graph))), cells: Cells::None, ..self }
+    }
+
+    pub(crate) fn graph(&self) -> Option<&Graph> {
+        self.travel.as_ref().map(|travel| &travel.graph)
+    }
+
+    /// What must be saved beside an index on a graph. The index's own bytes leave the graph out.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn lists(&self) -> Option<&Arc<Lists>> {
+        self.travel.as_ref()?.lists.as_ref()
+    }
+
+    /// A decoded index, back on its graph.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn restored_on(self, graph: &Graph, lists: Option<Arc<Lists>>) -> Result<Self> {
+        Ok(Self {
+            travel: Some(Travel::restore(graph, lists, &self.tree)?),
+            cells: Cells::None,
+            ..self
+        })
+    }
+
+    fn note_move(&mut self) {
+        self.churn += 1;
+        self.travel = self.graph().map(Travel::new);
     }
 
     fn site_fingerprint(&self, slot: u32) -> u128 {
@@ -202,14 +255,14 @@ impl Index {
     }
 
     pub(super) fn over(tree: Tree, cells: Cells, fingerprint: u128) -> Self {
-        Self { tree: Arc::new(tree), cells, fingerprint, churn: 0, covered_changes: 0 }
+        Self { tree: Arc::new(tree), cells, travel: None, fingerprint, churn: 0, covered_changes: 0 }
     }
 
     fn take_out(&mut self, id: Id) -> bool {
         let Some(slot) = self.tree.slot_of(id) else { return false };
         self.fingerprint = self.fingerprint.wrapping_sub(self.site_fingerprint(slot));
         self.tree_mut().remove(slot);
-        self.churn += 1;
+        self.note_move();
         true
     }
 
@@ -237,7 +290,8 @@ impl Index {
         for slot in slots {
             sites.push_embedded(tree.id(slot), &tree.point(slot), tree.probability(slot))?;
         }
-        Self::build(sites, Strategy::Pareto, interrupted)
+        let index = Self::build(sites, Strategy::Pareto, interrupted)?;
+        Ok(Self { travel: self.graph().map(Travel::new), ..index })
     }
 }
 

@@ -8,15 +8,21 @@ mod index;
 mod instruction_sets;
 mod intervals;
 mod iter;
+mod network;
 mod precomputed;
 mod query;
 mod saved;
 mod strategy;
+#[cfg(feature = "sqlite")]
+mod unordered;
 
 pub use self::batch::Batch;
 pub use self::cursor::{Cursor, Neighbours};
 pub use self::index::Index;
 pub use self::intervals::{Interval, Intervals, OwnedInterval};
 pub use self::iter::{Iter, Site};
+pub use self::network::{Network, Place};
 pub use self::query::{Neighbour, Order, Query};
 pub use self::strategy::Strategy;
+#[cfg(feature = "sqlite")]
+pub(crate) use self::unordered::{SlidingCoverage, Unordered};

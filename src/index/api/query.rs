@@ -1,6 +1,7 @@
 //! What to list, and the rows that come back.
 
 use crate::index::error::{Error, Result, check_chance, check_not_negative};
+use crate::index::network::Travel;
 use crate::index::sites::{Id, Space};
 use crate::index::tree::{NONE, Tree};
 
@@ -139,7 +140,7 @@ pub(super) struct CheckedQuery {
 
 impl CheckedQuery {
     #[inline]
-    pub fn new(tree: &Tree, query: &Query) -> Result<Self> {
+    pub fn new(tree: &Tree, travel: Option<&Travel>, query: &Query) -> Result<Self> {
         check_not_negative("radius", query.radius)?;
         check_not_negative("epsilon", query.epsilon)?;
         check_chance("min_probability", query.min_probability)?;
@@ -160,7 +161,10 @@ impl CheckedQuery {
         Ok(Self {
             order: query.order,
             k: query.k,
-            limit: tree.space.squared_limit(query.radius),
+            limit: travel.map_or_else(
+                || tree.space.squared_limit(query.radius),
+                |travel| travel.limit(query.radius),
+            ),
             excluded: query.excluding.and_then(|id| tree.slot_of(id)).unwrap_or(NONE),
             least_p: query.min_probability,
             least_likeliness: query.min_likeliness.max(0.0),

@@ -73,6 +73,43 @@ fn list<O: Outward, const RISING: bool>(
     Ok(())
 }
 
+/// Gives their likelinesses to any rows in order of distance, by a walk up to the last. It returns how
+/// many of them lie before the place where no site can reach `least_likeliness`.
+pub(crate) fn score_by_walk<O: Outward>(
+    sites: &mut O,
+    rows: &mut [Row<O::Site>],
+    p: impl Fn(O::Site) -> f64,
+    least_likeliness: f64,
+) -> Result<usize> {
+    let (mut absence, mut next) = (Absence::CERTAIN, sites.next()?);
+    for (place, row) in rows.iter_mut().enumerate() {
+        while let Some(near) = next.filter(|near| near.distance < row.distance) {
+            (absence, next) = (absence * Absence::of(near.p), sites.next()?);
+        }
+        row.likeliness = p(row.site) * absence.value();
+        if absence.value() * sites.greatest_p() < super::tie::floor(least_likeliness) {
+            return Ok(place);
+        }
+    }
+    Ok(rows.len())
+}
+
+/// The likeliness of the site that `is_wanted`, which is 0 if it never comes.
+pub(crate) fn likeliness_by_walk<O: Outward>(
+    sites: &mut O,
+    is_wanted: impl Fn(O::Site) -> bool,
+) -> Result<f64> {
+    let mut sweep = Sweep::after(Absence::CERTAIN);
+    while let Some(Near { distance, site, p }) = sites.next()? {
+        let has_chance = sweep.is_at(distance) || sweep.absence.value() > 0.0;
+        let likeliness = sweep.meet(distance, p);
+        if is_wanted(site) || !has_chance {
+            return Ok(likeliness);
+        }
+    }
+    Ok(0.0)
+}
+
 /// Gives their likelinesses to rows that leave out no closer site. Other rows need their
 /// [`shadow`](super::shadow).
 #[inline(always)]

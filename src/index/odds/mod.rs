@@ -12,7 +12,7 @@ pub(crate) mod tie;
 mod top_k;
 
 pub(crate) use self::absence::{Absence, POSSIBLE};
-pub(crate) use self::listing::{nearest, pareto, score};
+pub(crate) use self::listing::{likeliness_by_walk, nearest, pareto, score, score_by_walk};
 pub(crate) use self::numbers::{at_least, coverage, expected_distance, reach, shadow};
 pub(crate) use self::outward::{Outward, rank};
 pub(crate) use self::ranking::{Near, Ranking};

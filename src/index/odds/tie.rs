@@ -28,7 +28,7 @@ pub(crate) fn winner<T: Copy, K: Ord>(
     items.filter(|&item| likeliness(item) >= least).min_by_key(|&item| precedence(item))
 }
 
-/// Schedule `items`, in order of falling likeliness, into the first `k` of their ranking.
+/// Turns `items`, in order of falling likeliness, into the first `k` of their ranking.
 #[inline]
 pub(crate) fn rank<T: Copy, K: Ord>(
     items: &mut Vec<T>,

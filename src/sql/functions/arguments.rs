@@ -82,6 +82,13 @@ pub fn place<'a>(
     };
     if let [only] = coordinates {
         match only.get()? {
+            value if view.takes_nodes() => {
+                point[0] = match view.node(value) {
+                    Err(_) if is_absent(value) => return Ok(None),
+                    node => node?,
+                };
+                return Ok(is_known.then_some(point));
+            }
             ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"[") => {
                 let (found, is_complete) = array(text, point, "the point")?;
                 view.kind().to_index(point);
@@ -166,8 +173,9 @@ fn wrong_count(view: &View, found: usize) -> Error {
         .map(|column| format!("a value of its partition column {column} and then "));
     let (name, point) = (String::from_utf8_lossy(view.name()), coordinates(view));
     let plural = if found == 1 { "" } else { "s" };
+    let forms = if view.takes_nodes() { "" } else { ", as numbers or one JSON array" };
     Error::usage(format!(
-        "dataset '{name}' expects {}{point}, as numbers or one JSON array; found {found} argument{plural} there",
+        "dataset '{name}' expects {}{point}{forms}; found {found} argument{plural} there",
         partition.unwrap_or_default()
     ))
 }
@@ -180,6 +188,7 @@ fn wrong_length(view: &View, found: usize) -> Error {
 
 fn coordinates(view: &View) -> String {
     match view.space() {
+        _ if view.takes_nodes() => "the id of a node or an origin".into(),
         _ if view.kind() == Kind::WebMercator => "2 coordinates (x, y)".into(),
         Space::Sphere => "2 coordinates (longitude, latitude)".into(),
         Space::Euclidean(1) => "1 coordinate".into(),

@@ -96,7 +96,12 @@ fn answer(db: &Connection, view: &View, points: &[u8], k: usize) -> Result<Vec<u
                 memory::push(&mut places, place)?;
             }
         }
-        view.kind().to_index(&mut coordinates);
+        match view.takes_nodes() {
+            true => coordinates
+                .iter_mut()
+                .try_for_each(|id| view.node(ValueRef::Real(*id)).map(|node| *id = node))?,
+            false => view.kind().to_index(&mut coordinates),
+        }
         let batch = index.search_batch_until(&coordinates, &Query::top(k), &interrupted)?;
         for (asked, place) in places.iter().enumerate() {
             for (slot, row) in (place * k..).zip(batch.rows(asked)) {

@@ -1,4 +1,4 @@
-//! The table-valued `lnn_cells`: the most likely Voronoi diagram, as intervals or as polygons.
+//! The table-valued `lnn_cells`: the most likely Voronoi diagram, as intervals, polygons or stretches of street.
 
 use geo::CoordsIter;
 use geozero::{CoordDimensions, ToWkb};
@@ -14,7 +14,7 @@ use crate::store::host;
 pub static SHAPE: Shape = Shape {
     name: c"lnn_cells",
     usage: "SELECT ... FROM lnn_cells(name [, partition])",
-    results: &["id", "lo REAL", "hi REAL", "geometry TEXT", "wkb BLOB", "area REAL"],
+    results: &["id", "lo REAL", "hi REAL", "geometry TEXT", "wkb BLOB", "area REAL", "length REAL"],
     parameters: &["bbox"],
     arguments: 3,
     bounds: &[],
@@ -27,6 +27,7 @@ const HI: usize = 2;
 const GEOMETRY: usize = 3;
 const WKB: usize = 4;
 const AREA: usize = 5;
+const LENGTH: usize = 6;
 const BBOX: usize = SHAPE.first_parameter();
 
 /// The encoders abort if they lack memory. This covers their copies, and a text that grows by doubling.
@@ -48,9 +49,10 @@ enum Cell {
         hi: f64,
     },
     /// Its geometry is encoded only if it is read.
-    Region {
+    Shape {
         geometry: geo::Geometry,
-        area: f64,
+        /// Its area or its length, and the column for that.
+        size: (f64, usize),
     },
 }
 
@@ -78,6 +80,16 @@ impl Rows for Cells {
         let bbox = given.map(|given| read_bbox(given, &mut self.bbox)).transpose()?;
         let (index, interrupted) = (view.index(), host::interruption(&session.db));
         match (index.space().dimensions(), bbox) {
+            _ if index.graph().is_some() => {
+                let stretches = view.kind().stretches(index, bbox, &interrupted)?.into_iter();
+                let cells = stretches.map(|own| {
+                    (
+                        own.id.into(),
+                        Cell::Shape { geometry: own.geometry.into(), size: (own.length, LENGTH) },
+                    )
+                });
+                (self.intervals, self.regions) = (None, memory::collect(cells)?.into_iter());
+            }
             (1, None) => self.intervals = Some(index.intervals(&interrupted)?),
             (1, Some(_)) => {
                 return Err(Error::usage(
@@ -89,7 +101,7 @@ impl Rows for Cells {
                 let cells = regions.map(|region| {
                     (
                         region.id.into(),
-                        Cell::Region { geometry: region.geometry.into(), area: region.area },
+                        Cell::Shape { geometry: region.geometry.into(), size: (region.area, AREA) },
                     )
                 });
                 (self.intervals, self.regions) = (None, memory::collect(cells)?.into_iter());
@@ -121,12 +133,12 @@ impl Rows for Cells {
             (LO, Cell::Interval { lo: end, .. }) | (HI, Cell::Interval { hi: end, .. }) => {
                 output.real(*end)
             }
-            (AREA, Cell::Region { area, .. }) => output.real(*area),
-            (GEOMETRY, Cell::Region { geometry, .. }) => {
+            (_, Cell::Shape { size: (size, own), .. }) if column == *own => output.real(*size),
+            (GEOMETRY, Cell::Shape { geometry, .. }) => {
                 memory::check_room(ENCODING_BYTES_PER_VERTEX * geometry.coords_count())?;
                 output.text(&geojson::Geometry::from(geometry).to_string())
             }
-            (WKB, Cell::Region { geometry, .. }) => {
+            (WKB, Cell::Shape { geometry, .. }) => {
                 memory::check_room(ENCODING_BYTES_PER_VERTEX * geometry.coords_count())?;
                 let wkb =
                     geometry.to_wkb(CoordDimensions::xy()).expect("a vector takes every write");

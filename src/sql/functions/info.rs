@@ -84,7 +84,10 @@ impl Rows for Info {
                 .definition()
                 .iter()
                 .for_each(|own| output.count(own.options.coordinates.dimensions())),
-            "metric" => crs()?.iter().for_each(|crs| output.text(metric(crs))),
+            "metric" => match entry.definition().ok().and_then(|own| own.options.travel) {
+                Some(travel) => output.text(if travel.is_cost_table { "costs" } else { "network" }),
+                None => crs()?.iter().for_each(|crs| output.text(metric(crs))),
+            },
             "crs" => crs()?.iter().for_each(|crs| output.text(&crs.identifier())),
             "tracked" => {
                 output.count(fact(report::is_tracked(session, entry))?.unwrap_or(false).into())

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod admin;
+mod aggregates;
 mod arguments;
 mod batch;
 mod cells;
@@ -19,6 +20,7 @@ use crate::index::Order;
 pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
     admin::register(session)?;
     scalars::register(session)?;
+    aggregates::register(&session.db)?;
     register_function::<batch::Batch>(session)?;
     for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
         register_table::<neighbours::Neighbours>(session, neighbours::shape(order))?;

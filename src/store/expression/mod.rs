@@ -45,18 +45,17 @@ pub struct Expressions {
 
 impl Expressions {
     /// Translates the expression `value`, and `where=`. Each may depend on the row alone.
-    pub fn new(table: &Table, value: Setting, filter: Option<&str>) -> Result<Self> {
+    pub fn new(table: &Table, value: Setting, filter: Option<Setting>) -> Result<Self> {
         let interpreter = Interpreter::new(table);
-        let text = value
-            .value
-            .iter()
-            .map(String::as_str)
-            .chain(filter)
+        let text = [&value]
+            .into_iter()
+            .chain(&filter)
+            .filter_map(|setting| setting.value.as_deref())
             .collect::<Vec<_>>()
             .join(" where ");
         let value = read(table, value, |value| interpreter.value(value, None))?;
         let conditions = filter.map(|filter| {
-            read(table, Setting::new("where", filter), |mut rest| {
+            read(table, filter, |mut rest| {
                 let mut parts = vec![];
                 while let Expr::Binary(left, Operator::And, last) = rest {
                     parts.push(*last);
