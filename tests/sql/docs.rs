@@ -41,3 +41,8 @@ fn the_reference_shows_what_its_examples_print() {
 fn the_recipes_show_what_they_print() {
     check(include_str!("../../docs/recipes.md"));
 }
+
+#[test]
+fn the_page_on_travel_shows_what_it_prints() {
+    check(include_str!("../../docs/travel.md"));
+}
