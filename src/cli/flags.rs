@@ -3,10 +3,11 @@
 use clap::Args;
 
 use crate::Strategy;
+use crate::store::options::{Coordinates, Options};
 use crate::store::request::Given;
 use crate::store::value::parse_number;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Dataset options")]
 pub struct DatasetOptions {
     /// The longitude [default: lon, longitude or another usual name]
@@ -48,6 +49,8 @@ pub struct DatasetOptions {
     /// What is precomputed [default: auto]
     #[arg(long, value_parser = Strategy::ALL.map(Strategy::name), ignore_case = true)]
     pub index: Option<String>,
+    #[command(flatten)]
+    pub travel: TravelOptions,
 }
 
 impl DatasetOptions {
@@ -68,7 +71,24 @@ impl DatasetOptions {
             ("partition", &self.partition),
             ("index", &self.index),
         ];
-        all.into_iter().filter_map(|(key, value)| Some((key, value.clone()?))).collect()
+        given(all).into_iter().chain(self.travel.given()).collect()
+    }
+
+    /// Takes from a dataset's options what these leave out.
+    pub fn inherit(&mut self, stored: Options) {
+        if self.coordinates().is_empty() && self.geometry.is_none() && !self.travel.takes_nodes() {
+            match stored.coordinates {
+                Coordinates::Euclidean(axes) => self.coords = Some(axes.join(",")),
+                Coordinates::Geographic(axes) => [self.lon, self.lat] = axes.map(Some),
+                Coordinates::Geometry { column, .. } => self.geometry = Some(column),
+                Coordinates::Node(column) => self.travel.node = Some(column),
+            }
+            self.crs = self.crs.take().or(stored.crs.map(|crs| crs.shortest()));
+        }
+        self.id.get_or_insert(stored.id);
+        self.p.get_or_insert(stored.p);
+        self.filter = self.filter.take().or(stored.filter);
+        self.partition = self.partition.take().or(stored.partition);
     }
 
     /// The coordinate columns that were named.
@@ -77,6 +97,88 @@ impl DatasetOptions {
         let listed = self.coords.iter().flat_map(|list| list.split(','));
         single.map(String::as_str).chain(listed).map(|name| name.trim().to_owned()).collect()
     }
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Travel cost")]
+pub struct TravelOptions {
+    /// Measure along these links: a table, a file of links or lines, or an OpenStreetMap PBF file
+    #[arg(long, value_name = "TABLE|FILE")]
+    pub network: Option<String>,
+    /// A link's first node [default: source, from or u; else lines meet at shared vertices]
+    #[arg(long, value_name = "COLUMN")]
+    pub network_source: Option<String>,
+    /// Its last node [default: target, to or v]
+    #[arg(long, value_name = "COLUMN")]
+    pub network_target: Option<String>,
+    /// Its line [default: the layer's]
+    #[arg(long, value_name = "COLUMN")]
+    pub network_geometry: Option<String>,
+    /// The nodes' ids and positions, for links without lines
+    #[arg(long, value_name = "TABLE|FILE")]
+    pub network_nodes: Option<String>,
+    /// Its cost; negative or NULL closes it [default: cost, else length, else the line's length]
+    #[arg(long, value_name = "SQL")]
+    pub network_cost: Option<String>,
+    /// The cost of the way back [default: reverse_cost, else closed if oneway, else the cost]
+    #[arg(long, value_name = "SQL", allow_negative_numbers = true)]
+    pub network_reverse_cost: Option<String>,
+    /// Only the rows that meet this condition are links
+    #[arg(long, value_name = "SQL")]
+    pub network_where: Option<String>,
+    /// A site's node, in place of a position; a point is then a node's id
+    #[arg(long, value_name = "COLUMN")]
+    pub node: Option<String>,
+    /// Who travels [default: to_site]
+    #[arg(long, value_parser = ["to_site", "from_site"], ignore_case = true)]
+    pub direction: Option<String>,
+    /// Measure by this table of the cost from each origin to each site
+    #[arg(long, value_name = "TABLE|FILE")]
+    pub costs: Option<String>,
+    /// Its origins [default: origin or from_id]
+    #[arg(long, value_name = "COLUMN")]
+    pub costs_origin: Option<String>,
+    /// Its sites [default: site or to_id]
+    #[arg(long, value_name = "COLUMN")]
+    pub costs_site: Option<String>,
+    /// Its costs [default: cost]
+    #[arg(long, value_name = "SQL")]
+    pub costs_cost: Option<String>,
+}
+
+impl TravelOptions {
+    pub fn given(&self) -> Given {
+        given([
+            ("network", &self.network),
+            ("network.source", &self.network_source),
+            ("network.target", &self.network_target),
+            ("network.geometry", &self.network_geometry),
+            ("network.nodes", &self.network_nodes),
+            ("network.cost", &self.network_cost),
+            ("network.reverse_cost", &self.network_reverse_cost),
+            ("network.where", &self.network_where),
+            ("node", &self.node),
+            ("direction", &self.direction),
+            ("costs", &self.costs),
+            ("costs.origin", &self.costs_origin),
+            ("costs.site", &self.costs_site),
+            ("costs.cost", &self.costs_cost),
+        ])
+    }
+
+    /// The tables or files that they name.
+    pub fn tables(&self) -> impl Iterator<Item = &String> {
+        [&self.network, &self.network_nodes, &self.costs].into_iter().flatten()
+    }
+
+    /// Whether sites and points are ids, and not positions.
+    pub fn takes_nodes(&self) -> bool {
+        self.node.is_some() || self.costs.is_some()
+    }
+}
+
+fn given<const N: usize>(all: [(&'static str, &Option<String>); N]) -> Given {
+    all.into_iter().filter_map(|(key, value)| Some((key, value.clone()?))).collect()
 }
 
 /// Numbers in one argument, between commas.

@@ -43,7 +43,8 @@ pub fn failure(error: &anyhow::Error) {
     note(chain.map(cause).collect::<Vec<_>>().join(": "));
 }
 
-fn as_flag(Setting { key, value }: &Setting) -> String {
+pub fn as_flag(Setting { key, value }: &Setting) -> String {
+    let key = key.replace(['.', '_'], "-");
     value.as_ref().map_or(format!("--{key}"), |value| format!("--{key} {value}"))
 }
 

@@ -1,6 +1,6 @@
 //! A command's SOURCE, which is a database or a site file, and the set of sites chosen in it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -14,8 +14,10 @@ use super::input::Opened;
 use super::partitions::Partitions;
 use super::report::{self, Progress, Usage};
 use crate::crs::Crs;
-use crate::index::{Error, Index, check_bbox};
+use crate::index::{Error, Graph, Index, Space, check_bbox};
+use crate::store::lookup::table_names;
 use crate::store::names::quote;
+use crate::store::options::Coordinates;
 use crate::store::reader::Reader;
 
 #[derive(Args)]
@@ -28,6 +30,16 @@ pub struct Source {
     pub name: Option<String>,
     #[command(flatten)]
     pub sites: SiteFlags,
+}
+
+impl Source {
+    /// The files that it may be read from, which no output may replace.
+    pub fn paths(&self) -> Vec<&Path> {
+        [self.path.as_path()]
+            .into_iter()
+            .chain(self.sites.options.travel.tables().map(Path::new))
+            .collect()
+    }
 }
 
 /// One set of sites: a dataset, or one partition of it.
@@ -56,6 +68,8 @@ pub enum Purpose {
 pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
     let opened = Opened::new(&source.path)?;
     let (flags, is_database) = (&source.sites, opened.is_database());
+    let has_travel = !flags.options.travel.given().is_empty();
+    import::check_mode(flags.links.mode, has_travel)?;
     let defines = flags.percent || flags.layer.is_some() || !flags.options.given().is_empty();
     if is_database && !defines {
         if purpose == Purpose::Statements {
@@ -66,8 +80,22 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
             return Ok(connection);
         }
     }
-    let name = source.name.clone().unwrap_or_else(|| opened.stem());
-    let connection = import::into_memory(opened, &name, flags, purpose != Purpose::FewQueries)?;
+    let (mut name, mut flags, mut tables) = (source.name.clone(), flags.clone(), Vec::new());
+    if is_database && has_travel {
+        // The sites of a dataset stay its sites when only the way to measure is given.
+        let database = database::open_to_read(&source.path)?;
+        tables = table_names(&database, "main")?;
+        let mut names = database.names()?;
+        names.retain(|own| name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(own)));
+        if let ([own], None) = (&names[..], &flags.layer) {
+            let definition = database.definition(own)?;
+            (name, flags.layer) = (Some(definition.name), Some(definition.source));
+            flags.options.inherit(definition.options);
+        }
+    }
+    let name = name.unwrap_or_else(|| opened.stem());
+    let connection =
+        import::into_memory(opened, &tables, &name, &flags, purpose != Purpose::FewQueries)?;
     // A write to the copy would look as if it had reached the database.
     connection.pragma_update(None, "query_only", is_database)?;
     Ok(connection)
@@ -80,6 +108,8 @@ pub struct Chosen {
     /// The value of `--in`, as the table has it.
     pub partition: Option<Value>,
     pub partitions: Partitions,
+    /// The links or the costs, unless distance is in straight lines.
+    pub graph: Option<Graph>,
     pub database: Database,
 }
 
@@ -125,8 +155,9 @@ impl Chosen {
             view.select(value.into());
             partitions.push(value.into(), view.index().clone());
         }
+        let graph = view.index().graph().cloned();
         drop(view);
-        Ok(Self { name: definition.name, reader, partition, partitions, database })
+        Ok(Self { name: definition.name, reader, partition, partitions, graph, database })
     }
 
     /// The index, where there is just one.
@@ -136,6 +167,24 @@ impl Chosen {
 
     pub fn crs(&self) -> &Crs {
         &self.reader.positions.crs
+    }
+
+    /// The graph, if sites and points are ids in it.
+    pub fn nodes(&self) -> Option<&Graph> {
+        self.graph
+            .as_ref()
+            .filter(|_| matches!(self.reader.options.coordinates, Coordinates::Node(_)))
+    }
+
+    /// The space of the diagram: that of the lines, if there are any.
+    pub fn space(&self) -> Space {
+        self.graph.as_ref().and_then(Graph::space).unwrap_or(self.reader.space)
+    }
+
+    /// Whether distances are known to be metres, which a column of costs need not be.
+    pub fn is_in_metres(&self) -> bool {
+        self.space() == Space::Sphere
+            && self.reader.options.travel.as_ref().is_none_or(|travel| travel.cost.is_none())
     }
 
     /// The system of the sites' positions, if a map can show them.
@@ -174,7 +223,10 @@ impl Diagram {
     /// Opens the sites, and checks the flags against them.
     pub fn open(&self) -> Result<Chosen> {
         let chosen = Chosen::open(&self.dataset, Purpose::FewQueries)?;
-        let expected = match (chosen.reader.space.dimensions(), self.bbox()) {
+        if chosen.graph.as_ref().is_some_and(|graph| graph.space().is_none()) {
+            bail!("a diagram needs links with lines, or --network-nodes");
+        }
+        let expected = match (chosen.space().dimensions(), self.bbox()) {
             (dimensions @ 3.., _) => {
                 bail!("a diagram needs 1 or 2 dimensions, but the sites have {dimensions}")
             }
@@ -184,7 +236,7 @@ impl Diagram {
             (_, Some(&[west, south, east, north])) => {
                 let mut bbox = [west, south, east, north];
                 chosen.crs().kind().to_index(&mut bbox);
-                match check_bbox(chosen.reader.space, bbox) {
+                match check_bbox(chosen.space(), bbox) {
                     Err(Error::Bbox { problem, .. }) => format!("WEST,SOUTH,EAST,NORTH: {problem}"),
                     _ => return Ok(chosen),
                 }

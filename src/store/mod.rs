@@ -26,7 +26,7 @@ pub mod schema;
 pub mod statement;
 pub mod table;
 pub mod transaction;
-mod travel_request;
+pub mod travel_request;
 pub mod triggers;
 pub mod user_triggers;
 pub mod value;

@@ -12,11 +12,11 @@ use super::table::Table;
 use super::{Error, OptionError, Result, Setting};
 use crate::index::Direction;
 
-const NETWORK_ENDS: [[&str; 2]; 3] = [["source", "target"], ["from", "to"], ["u", "v"]];
-const TABLE_ENDS: [[&str; 2]; 4] =
+pub const NETWORK_ENDS: [[&str; 2]; 3] = [["source", "target"], ["from", "to"], ["u", "v"]];
+pub const TABLE_ENDS: [[&str; 2]; 4] =
     [["origin", "site"], ["from_id", "to_id"], ["origin", "to_id"], ["from_id", "site"]];
 const GEOMETRY: [&str; 4] = ["geometry", "geom", "the_geom", "wkt"];
-const NODE_ID: [&str; 3] = ["id", "osmid", "node_id"];
+pub const NODE_ID: [&str; 3] = ["id", "osmid", "node_id"];
 
 /// How a dataset over `sites` measures travel, if `given` asks for that.
 pub fn resolve(db: &Connection, given: &Given, sites: &Table) -> Result<Option<TravelOptions>> {

@@ -134,3 +134,7 @@ pub fn example_sites() -> Vec<Site> {
     };
     records(&fs::read_to_string(EXAMPLE).unwrap()).into_iter().map(site).collect()
 }
+
+pub fn numbers(text: &str, name: &str) -> Vec<f64> {
+    column(text, name).iter().map(|number| number.parse().unwrap()).collect()
+}

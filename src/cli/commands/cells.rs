@@ -1,16 +1,17 @@
 use anyhow::Result;
 use clap::Args;
+use geo::Geometry;
 use rusqlite::types::ValueRef;
 
-use crate::Space;
 use crate::cli::output::site_columns::{SiteColumns, value_of};
 use crate::cli::output::{
     Destination, Format, Layout, OutputFlags, Shape, Unit, Writer, add_site_columns,
 };
 use crate::cli::report::Progress;
 use crate::cli::source::{Chosen, Diagram};
+use crate::{Id, Space};
 
-/// Write the most likely Voronoi diagram: polygons, or intervals in one dimension
+/// Write the most likely Voronoi diagram: polygons, stretches of street, or intervals in one dimension
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -24,9 +25,9 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { output, diagram }: &Arguments) -> Result<()> {
-    let destination = output.destination(&[&diagram.dataset.source.path])?;
+    let destination = output.destination(&diagram.dataset.source.paths())?;
     let chosen = diagram.open()?;
-    match chosen.reader.space.dimensions() {
+    match chosen.space().dimensions() {
         1 => write_intervals(&chosen, diagram.bbox(), &destination),
         _ => {
             write_regions(&chosen, diagram.bbox().map(TryInto::try_into).transpose()?, &destination)
@@ -70,22 +71,32 @@ fn write_intervals(
     output.finish()
 }
 
-/// JSON is GeoJSON. A table or CSV lists the areas without their outlines.
+/// JSON is GeoJSON. A table or CSV lists the areas or lengths without their shapes.
 fn write_regions(chosen: &Chosen, bbox: Option<[f64; 4]>, destination: &Destination) -> Result<()> {
     let progress = Progress::spinner("computing the diagram");
-    let regions = chosen.crs().kind().regions(chosen.index(), bbox, &|| false)?;
+    let (kind, index) = (chosen.crs().kind(), chosen.index());
+    let (cells, size, on_sphere): (Vec<(Id, f64, Geometry)>, _, _) = if chosen.graph.is_some() {
+        let all = kind.stretches(index, bbox, &|| false)?.into_iter();
+        (all.map(|own| (own.id, own.length, own.geometry.into())).collect(), "length", Unit::Metres)
+    } else {
+        let all = kind.regions(index, bbox, &|| false)?.into_iter();
+        (
+            all.map(|own| (own.id, own.area, own.geometry.into())).collect(),
+            "area",
+            Unit::SquareMetres,
+        )
+    };
     drop(progress);
     let format =
         destination.asked.filter(|&format| format != Format::Json).unwrap_or(Format::Geojson);
-    let unit =
-        if chosen.reader.space == Space::Sphere { Unit::SquareMetres } else { Unit::Rounded };
-    let (layout, sites) = layout(chosen, &[("id", Unit::Exact), ("area", unit)], format)?;
+    let unit = if chosen.space() == Space::Sphere { on_sphere } else { Unit::Rounded };
+    let (layout, sites) = layout(chosen, &[("id", Unit::Exact), (size, unit)], format)?;
     let mut output = Writer::new(destination, &layout, Some(chosen.crs()))?;
-    for region in regions {
-        output.row_with(Shape::Other(&region.geometry.into()), |out| {
-            layout.field(out, 0, value_of(region.id));
-            layout.field(out, 1, ValueRef::Real(region.area));
-            sites.append(out, &layout, 0, region.id);
+    for (id, size, geometry) in cells {
+        output.row_with(Shape::Other(&geometry), |out| {
+            layout.field(out, 0, value_of(id));
+            layout.field(out, 1, ValueRef::Real(size));
+            sites.append(out, &layout, 0, id);
         })?;
     }
     output.finish()

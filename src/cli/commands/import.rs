@@ -8,10 +8,12 @@ use clap::Args;
 use rusqlite::{Transaction, TransactionBehavior};
 
 use crate::cli::database::{self, Database};
-use crate::cli::import::{SiteFile, SiteFlags, layer};
+use crate::cli::import::{
+    LinkFile, SiteFile, SiteFlags, TravelFiles, USUAL_COSTS, check_mode, layer,
+};
 use crate::cli::input::{Opened, same};
 use crate::cli::report::{self, Progress, count, printable};
-use crate::store::{catalogue::Definition, names::quote};
+use crate::store::{catalogue::Definition, lookup::table_names, names::quote};
 
 /// Copy a file into a table of a database, and index it if it has probabilities
 #[derive(Args)]
@@ -20,11 +22,12 @@ Examples:
   lnn import city.db stations.csv
   lnn import city.db today.xlsx --table stations --replace
   lnn import fires.db fires.csv.gz --p confidence --percent
-  lnn import city.db homes.zip")]
+  lnn import city.db homes.zip
+  lnn import city.db city.osm.pbf --table roads --mode drive")]
 pub struct Arguments {
     /// The database, which is created if need be
     db: PathBuf,
-    /// CSV, TSV, xlsx, JSON, GeoJSON, GeoPackage, Parquet or a shapefile; - is standard input
+    /// CSV, TSV, xlsx, JSON, GeoJSON, GeoPackage, Parquet, a shapefile or OpenStreetMap PBF; - is standard input
     file: PathBuf,
     /// The table to write [default: the file's stem]
     #[arg(long)]
@@ -54,16 +57,48 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     result
 }
 
+/// A file's rows. Lines without probabilities are kept whole, as streets.
+enum File<'a> {
+    Sites(SiteFile<'a>),
+    Lines(LinkFile),
+}
+
 fn import(connection: &Database, opened: Opened, table: &str, arguments: &Arguments) -> Result<()> {
     let exists = || connection.table_exists(Some("main"), table);
     if exists()? && !arguments.append && !arguments.replace {
         bail!("table {table} exists; give --append, --replace or another --table");
     }
-    let mut kept = Vec::new();
+    let (mut kept, mut travelling, flags) = (Vec::new(), Vec::new(), &arguments.sites);
     for name in connection.names()? {
-        kept.extend(Some(connection.definition(&name)?).filter(|d| same(&d.source, table)));
+        let definition = connection.definition(&name)?;
+        let travel = definition.options.travel.as_ref();
+        if same(&definition.source, table) {
+            kept.push(definition);
+        } else if travel.is_some_and(|travel| {
+            same(&travel.table, table)
+                || travel.nodes.as_ref().is_some_and(|nodes| same(&nodes.table, table))
+        }) {
+            travelling.push(name);
+        }
     }
-    let mut file = SiteFile::read(opened, &arguments.sites, &kept)?;
+    let (is_unnamed, is_osm) = (kept.is_empty() && arguments.name.is_none(), opened.is_osm);
+    let file = SiteFile::open(
+        opened,
+        flags,
+        &kept,
+        is_unnamed.then(|| flags.links.mode.unwrap_or_default()),
+    )?;
+    let is_plain = is_unnamed && file.is_plain();
+    let file = match is_plain && file.input.has_lines() {
+        true => File::Lines(LinkFile::read(file.input, true, flags.decimal_comma)?),
+        false => File::Sites(file.read()?),
+    };
+    let tables = table_names(connection, "main")?;
+    let mut travel = TravelFiles::default();
+    match is_plain {
+        true => check_mode(flags.links.mode, is_osm)?,
+        false => travel = TravelFiles::read(&flags.options, &flags.links, &tables, None)?,
+    }
 
     // Dropping a table would otherwise cascade, and delete the rows that refer to it.
     connection.pragma_update(None, "foreign_keys", !arguments.replace)?;
@@ -72,13 +107,35 @@ fn import(connection: &Database, opened: Opened, table: &str, arguments: &Argume
         connection.execute_batch(&format!("DROP TABLE IF EXISTS main.{}", quote(table)))?;
         layer::forget(connection, table)
     };
-    if kept.is_empty() && arguments.name.is_none() && file.is_plain() {
-        arguments.replace.then(drop_table).transpose()?;
-        let rows = file.write_plain(connection, table, arguments.append && exists()?)?;
+    // A table of links that is replaced loses its triggers, which this restores.
+    let finish_plain = |transaction: Transaction, what: String| -> Result<()> {
+        let progress = Progress::spinner("indexing");
+        let again = |name: &String| connection.rebuild(name, &|stage| progress.stage(stage));
+        let built: Vec<_> = travelling.iter().map(again).collect::<Result<_, _>>()?;
         transaction.commit()?;
-        let (table, rows) = (printable(table), count(rows, "row"));
-        return Ok(writeln!(io::stdout(), "{table}: {rows}, with no probabilities to index")?);
-    }
+        drop(progress);
+        writeln!(io::stdout(), "{}: {what}", printable(table))?;
+        travelling
+            .iter()
+            .zip(&built)
+            .try_for_each(|(name, built)| Ok(report::indexed(name, built)?))
+    };
+    let appends = arguments.append && exists()?;
+    let mut file = match file {
+        File::Lines(mut file) => {
+            let crs = layer::system(connection, table)?.filter(|_| appends);
+            arguments.replace.then(drop_table).transpose()?;
+            let rows =
+                file.write(connection, table, vec![USUAL_COSTS.into()], crs.as_ref(), appends)?;
+            return finish_plain(transaction, count(rows, "line"));
+        }
+        File::Sites(mut file) if is_plain => {
+            arguments.replace.then(drop_table).transpose()?;
+            let rows = count(file.write_plain(connection, table, appends)?, "row");
+            return finish_plain(transaction, format!("{rows}, with no probabilities to index"));
+        }
+        File::Sites(file) => file,
+    };
 
     // With no options, the table's datasets stay as they are defined.
     let name = arguments.name.as_deref().unwrap_or(table);
@@ -93,10 +150,13 @@ fn import(connection: &Database, opened: Opened, table: &str, arguments: &Argume
     kept.iter().for_each(|definition| file.serve(definition));
 
     arguments.replace.then(drop_table).transpose()?;
-    let rowids = file.write(connection, table, arguments.append && exists()?, true)?;
+    let rowids = file.write(connection, table, appends, true)?;
+    let options = options.map(|options| travel.write(connection, table, options)).transpose()?;
 
     let progress = Progress::spinner("indexing");
-    let (stage, locate) = (|stage| progress.stage(stage), |error| file.locate(error, &rowids));
+    let stage = |stage| progress.stage(stage);
+    let locate =
+        |error| travel.locate(&error).unwrap_or_else(|| file.locate(error, table, &rowids));
     let mut built = Vec::new();
     if let Some(options) = options {
         built.push((

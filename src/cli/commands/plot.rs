@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use crate::Space;
 use crate::cli::output::Target;
 use crate::cli::output::plot::{self, Scene};
 use crate::cli::{flags::distance, report::Usage, source::Diagram};
@@ -30,7 +29,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = &arguments.file;
-    let target = Target::new(path, &[&arguments.diagram.dataset.source.path])?;
+    let target = Target::new(path, &arguments.diagram.dataset.source.paths())?;
     let is = |format| target.extension() == format;
     if !is("png") && !is("svg") {
         bail!(Usage(format!("expected -o to end in .png or .svg, found {}", path.display())));
@@ -38,11 +37,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let chosen = arguments.diagram.open()?;
     anyhow::ensure!(!chosen.index().is_empty(), "there are no sites to plot");
 
-    let subject = match (arguments.coverage, chosen.reader.space) {
-        (Some(metres @ 1000.0..), Space::Sphere) => {
+    let subject = match (arguments.coverage, chosen.is_in_metres()) {
+        (Some(metres @ 1000.0..), true) => {
             format!("chance of a site within {} km", metres / 1000.0)
         }
-        (Some(metres), Space::Sphere) => format!("chance of a site within {metres} m"),
+        (Some(metres), true) => format!("chance of a site within {metres} m"),
         (Some(radius), _) => format!("chance of a site within {radius}"),
         (None, _) => "most likely nearest neighbour".to_owned(),
     };

@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { output, source, statements }: &Arguments) -> Result<()> {
-    let destination = output.destination(&[&source.path])?;
+    let destination = output.destination(&source.paths())?;
     let connection = source::open(source, Purpose::Statements)?;
     let (mut statements, mut last) = (Batch::new(&connection, statements), None);
     let mut results = 0;

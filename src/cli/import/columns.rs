@@ -16,11 +16,20 @@ pub struct Uses {
     formulas: Vec<String>,
     filters: Vec<String>,
     pub id: Option<String>,
-    pub partitions: Vec<String>,
+    /// Partitions and nodes.
+    pub labels: Vec<String>,
 }
 
 impl Uses {
+    /// Those of a table that is only computed with.
+    pub fn of_operands(expressions: Vec<String>) -> Self {
+        Self { filters: expressions, ..Self::default() }
+    }
+
     pub fn add_position(&mut self, coordinates: &Coordinates) {
+        if let Coordinates::Node(column) = coordinates {
+            return self.labels.push(column.clone());
+        }
         let quantity =
             |axis| Quantity::of_coordinate(matches!(coordinates, Coordinates::Geographic(_)), axis);
         self.numbers.extend(coordinates.columns().iter().cloned().zip((0..).map(quantity)));
@@ -126,7 +135,7 @@ impl<'a> Columns<'a> {
             } else {
                 let kind = spelling.kind(rows, column);
                 // To an id or a partition, `NA` is a name like any other.
-                let is_label = is_id || uses.partitions.iter().any(|own| same(own, name));
+                let is_label = is_id || uses.labels.iter().any(|own| same(own, name));
                 let is_text = is_id && kind != Kind::Integer
                     || is_label && rows.filled(column).any(Cell::is_missing);
                 Column { kind: if is_text { Kind::Text } else { kind }, numbers: None }

@@ -4,13 +4,13 @@ use clap::Args;
 use encoding_rs::Encoding;
 
 use crate::cli::flags::DatasetOptions;
-use crate::cli::input::{Pair, Request};
+use crate::cli::input::{Mode, Pair, Request};
 use crate::crs::Crs;
 
 /// Declares the flags for one file, each starting with `$prefix`, after the struct's own fields.
 macro_rules! file_flags {
     ($name:ident, $prefix:literal, $heading:literal, { $($own:tt)* }) => {
-        #[derive(Args)]
+        #[derive(Args, Clone)]
         pub struct $name {
             $($own)*
             /// The sheet of a workbook, the layer or table of a database, or the file in a zip
@@ -65,12 +65,26 @@ file_flags!(SiteFlags, "", "Reading the sites", {
     /// The probabilities are percentages
     #[arg(long, help_heading = "Reading the sites")]
     pub percent: bool,
+    #[command(flatten)]
+    pub links: LinkFlags,
+});
+
+file_flags!(LinkFlags, "network-", "Reading a network or costs", {
+    /// How the streets of an OpenStreetMap file are travelled [default: walk]
+    #[arg(long, help_heading = "Reading a network or costs")]
+    pub mode: Option<Mode>,
+    /// The coordinate system [default: as declared, else that of the sites]
+    #[arg(long, value_name = "CODE", help_heading = "Reading a network or costs")]
+    pub(super) network_crs: Option<Crs>,
 });
 
 file_flags!(PointFlags, "points-", "Reading the points", {
     /// The coordinate columns, longitude first [default: found by name]
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "at", help_heading = "Reading the points")]
     pub(super) points_coords: Vec<String>,
+    /// The column of nodes or origins, where the sites take those [default: found by name]
+    #[arg(long, value_name = "COLUMN", conflicts_with = "at", help_heading = "Reading the points")]
+    pub(super) points_node: Option<String>,
     /// The column that holds the whole position [default: found by name]
     #[arg(long, value_name = "COLUMN", conflicts_with = "points_coords", help_heading = "Reading the points")]
     pub(super) points_geometry: Option<String>,

@@ -1,4 +1,4 @@
-//! A table without a dataset keeps its coordinate system as a layer: a column of WKB points, listed
+//! A table without a dataset keeps its coordinate system as a layer: a column of WKB points or lines, listed
 //! in the two tables that GDAL's SQLite driver, and so QGIS, reads.
 
 use anyhow::Result;
@@ -11,6 +11,9 @@ use crate::store::{geometry, names::quote, value::number};
 const COLUMN: &str = "point";
 /// Numbers from here on are no authority's.
 const FIRST_OWN_SRID: u32 = 1_000_000;
+/// Types of geometry. Lines may have one part or several.
+const ANY: u8 = 0;
+const POINTS: u8 = 1;
 const REGISTRY: &str = "
     CREATE TABLE IF NOT EXISTS geometry_columns(f_table_name TEXT, f_geometry_column TEXT,
         geometry_type INTEGER, coord_dimension INTEGER, srid INTEGER, geometry_format TEXT);
@@ -40,9 +43,7 @@ pub fn register(
         }
         return Ok(());
     }
-    let layers = geometry::layers(connection, "main")?;
-    if let Some(layer) = layers.iter().find(|layer| layer.table.eq_ignore_ascii_case(table)) {
-        let own = geometry::system(connection, "main", layer.srid)?.unwrap_or(Crs::NONE);
+    if let Some(own) = system(connection, table)? {
         let crs = crs.unwrap_or(&own);
         anyhow::ensure!(
             own == *crs,
@@ -52,17 +53,8 @@ pub fn register(
         );
     } else {
         let Some(crs) = crs else { return Ok(()) };
-        connection.execute_batch(&format!(
-            "{REGISTRY}; ALTER TABLE {} ADD {COLUMN} BLOB",
-            quote(table)
-        ))?;
-        let next = "SELECT max(?, coalesce(max(srid) + 1, 0)) FROM spatial_ref_sys";
-        let next: u32 = connection.query_row(next, [FIRST_OWN_SRID], |row| row.get(0))?;
-        let (authority, srid) = crs.code().unwrap_or(("NONE", next));
-        let system = "INSERT OR IGNORE INTO spatial_ref_sys(srid, auth_name, auth_srid, srtext) VALUES (?1, ?2, ?1, ?3)";
-        connection.execute(system, (srid, authority, crs.wkt().or(crs.definition())))?;
-        let layer = "INSERT INTO geometry_columns VALUES (?, ?, 1, 2, ?, 'WKB')";
-        connection.execute(layer, (table, COLUMN, srid))?;
+        connection.execute_batch(&format!("ALTER TABLE {} ADD {COLUMN} BLOB", quote(table)))?;
+        list(connection, table, COLUMN, POINTS, Some(crs))?;
     }
     let ([x, y], table) = (axes.map(quote), quote(table));
     let mut update =
@@ -79,6 +71,53 @@ pub fn register(
         update.execute((wkb, rowid))?;
     }
     Ok(())
+}
+
+/// The system of a table that is listed as a layer.
+pub fn system(connection: &Connection, table: &str) -> Result<Option<Crs>> {
+    let layers = geometry::layers(connection, "main")?;
+    let Some(layer) = layers.iter().find(|layer| layer.table.eq_ignore_ascii_case(table)) else {
+        return Ok(None);
+    };
+    Ok(geometry::system(connection, "main", layer.srid)?.or(Some(Crs::NONE)))
+}
+
+/// Lists a column of lines, if the lists are ours to write.
+pub fn list_lines(
+    connection: &Connection,
+    table: &str,
+    column: &str,
+    crs: Option<&Crs>,
+) -> Result<()> {
+    if has_other_lists(connection)? { Ok(()) } else { list(connection, table, column, ANY, crs) }
+}
+
+/// The SRID that each line must have in itself, where its table cannot be listed.
+pub fn srid_for_values(connection: &Connection, crs: Option<&Crs>) -> Result<Option<i32>> {
+    let srid = crs.and_then(Crs::code).map(|(_, code)| code as i32);
+    Ok(if has_other_lists(connection)? { srid } else { None })
+}
+
+fn list(
+    connection: &Connection,
+    table: &str,
+    column: &str,
+    kind: u8,
+    crs: Option<&Crs>,
+) -> Result<()> {
+    connection.execute_batch(REGISTRY)?;
+    forget(connection, table)?;
+    let mut srid = None;
+    if let Some(crs) = crs {
+        let next = "SELECT max(?, coalesce(max(srid) + 1, 0)) FROM spatial_ref_sys";
+        let next: u32 = connection.query_row(next, [FIRST_OWN_SRID], |row| row.get(0))?;
+        let (authority, code) = crs.code().unwrap_or(("NONE", next));
+        let system = "INSERT OR IGNORE INTO spatial_ref_sys(srid, auth_name, auth_srid, srtext) VALUES (?1, ?2, ?1, ?3)";
+        connection.execute(system, (code, authority, crs.wkt().or(crs.definition())))?;
+        srid = Some(code);
+    }
+    let layer = "INSERT INTO geometry_columns VALUES (?, ?, ?, 2, ?, 'WKB')";
+    Ok(connection.execute(layer, (table, column, kind, srid)).map(drop)?)
 }
 
 /// Takes a table that is being dropped off the list.

@@ -3,11 +3,15 @@
 mod columns;
 mod flags;
 pub mod layer;
+mod links;
 mod points;
 mod sites;
 mod table;
+mod travel;
 mod values;
 
-pub use self::flags::{PointFlags, SiteFlags};
-pub use self::points::{Chunk, Points};
+pub use self::flags::{LinkFlags, PointFlags, SiteFlags};
+pub use self::links::LinkFile;
+pub use self::points::{Chunk, Points, node_point};
 pub use self::sites::{SiteFile, into_memory};
+pub use self::travel::{TravelFiles, USUAL_COSTS, check_mode};

@@ -5,16 +5,18 @@ use rusqlite::types::ValueRef;
 
 use super::flags::PointFlags;
 use super::values::{Kind, Quantity, Spelling};
-use crate::Space;
 use crate::cli::input::{Cell, Input, Opened, Request, Rows};
 use crate::cli::report::{Usage, count, unknown};
 use crate::crs::{self, Crs, Reprojection};
-use crate::store::{defaults, options::Coordinates};
+use crate::store::{defaults, options::Coordinates, value};
+use crate::{Graph, Space};
 
 pub struct Points {
     pub input: Input,
     /// The columns of the position.
     pub coordinates: Vec<usize>,
+    /// In their place, a column of ids in this graph.
+    nodes: Option<(usize, Graph)>,
     /// The system that they are in.
     pub crs: Crs,
     /// Whether that is only assumed, and the first points have yet to bear it out.
@@ -28,6 +30,45 @@ pub struct Points {
 }
 
 impl Points {
+    /// Reads as far as the header of a file whose points are nodes of `graph`, in a column with one of `names`.
+    pub fn at_nodes(
+        opened: Opened,
+        flags: &PointFlags,
+        names: &[&str],
+        graph: &Graph,
+        finds_numbers: bool,
+    ) -> Result<Self> {
+        let wanted: Vec<String> = match &flags.points_node {
+            Some(name) => vec![name.clone()],
+            None => names.iter().map(|&name| name.to_owned()).collect(),
+        };
+        let input = opened.read(&Request {
+            wanted: wanted.clone(),
+            coordinates: wanted.clone(),
+            ..flags.request()
+        })?;
+        let column = wanted.iter().find_map(|name| input.column(name)).with_context(|| {
+            format!(
+                "{}: the points need a column {}; name it with --points-node, from: {}",
+                input.name,
+                wanted[0],
+                input.columns.join(", ")
+            )
+        })?;
+        Ok(Self {
+            input,
+            coordinates: Vec::new(),
+            nodes: Some((column, graph.clone())),
+            crs: Crs::NONE,
+            is_assumed: false,
+            sites: Crs::NONE,
+            reprojection: None,
+            spelling: Spelling::new(flags.decimal_comma, flags.request().prefix),
+            finds_numbers,
+            kinds: Vec::new(),
+        })
+    }
+
     /// Reads as far as the header. `own` and `sites` are the sites' columns and system. Without
     /// `finds_numbers`, a number may stay text, which saves time where the output is text.
     pub fn open(
@@ -37,6 +78,10 @@ impl Points {
         sites: &Crs,
         finds_numbers: bool,
     ) -> Result<Self> {
+        ensure!(
+            flags.points_node.is_none(),
+            Usage("--points-node needs sites with --node or --costs".into())
+        );
         let mut names = flags.points_coords.clone();
         if names.is_empty() {
             names.extend(defaults::coordinate_names().map(str::to_owned));
@@ -57,6 +102,7 @@ impl Points {
         Ok(Self {
             input,
             coordinates,
+            nodes: None,
             crs,
             is_assumed,
             sites,
@@ -86,7 +132,14 @@ impl Points {
         let mut points = Vec::with_capacity(rows.len() * axes.len());
         let (mut owners, mut is_plain) =
             (Vec::with_capacity(rows.len()), !spelling.has_decimal_commas());
-        for row in 0..rows.len() {
+        if let Some((column, graph)) = &self.nodes {
+            for row in (0..rows.len()).filter(|&row| !rows.cell(row, *column).is_empty()) {
+                let node = node_point(graph, spelling.value(rows.cell(row, *column), Kind::Text));
+                points.push(node.with_context(|| self.input.place_of_cell(&rows, row, *column))?);
+                owners.push(row);
+            }
+        }
+        for row in 0..if axes.is_empty() { 0 } else { rows.len() } {
             let start = points.len();
             for &(column, quantity) in &axes {
                 let (cell, place) =
@@ -115,7 +168,9 @@ impl Points {
         }
         let is_converted = self.reprojection.is_some() || self.sites.kind().is_converted();
         let own = is_converted.then(|| points.clone());
-        self.convert(&mut points, &rows, &owners)?;
+        if self.nodes.is_none() {
+            self.convert(&mut points, &rows, &owners)?;
+        }
         let (coordinates, kinds) = (self.coordinates.clone(), self.kinds.clone());
         Ok((!rows.is_empty()).then_some(Chunk {
             rows,
@@ -156,6 +211,13 @@ impl Points {
             .zip(owners)
             .try_for_each(|(point, &row)| space.check(point).with_context(|| place(row)))
     }
+}
+
+/// The one coordinate that stands for the node or origin `id`.
+pub fn node_point(graph: &Graph, id: ValueRef) -> Result<f64> {
+    let node = value::node_id(id)
+        .with_context(|| format!("{}, found {}", value::EXPECTED_NODE, value::show(id)))?;
+    Ok(graph.point_at(node)?)
 }
 
 /// Rows of the file, and the points in them.

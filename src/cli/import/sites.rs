@@ -7,26 +7,38 @@ use super::columns::{Columns, Uses, column_of};
 use super::flags::SiteFlags;
 use super::layer;
 use super::table::Transfer;
+use super::travel::TravelFiles;
 use super::values::{Quantity, Spelling};
 use crate::cli::database::{self, Database};
-use crate::cli::input::{Cell, Input, Opened, Request, Rows, same};
+use crate::cli::input::{Cell, Input, Mode, Opened, Request, Rows, same};
 use crate::cli::report::{self, Progress};
 use crate::crs::{self, Crs, Reprojection};
 use crate::dataset::admin::Built;
 use crate::store::request::{self, Given, default_coordinates};
 use crate::store::{self, OptionError, catalogue::Definition, defaults, options::Coordinates};
 
-/// Reads a site file into a new database in memory.
-pub fn into_memory(opened: Opened, name: &str, flags: &SiteFlags, cells: bool) -> Result<Database> {
-    let mut file = SiteFile::read(opened, flags, &[])?;
+/// Reads a site file into a new database in memory. If it is a database itself, it has these `tables`.
+pub fn into_memory(
+    opened: Opened,
+    tables: &[String],
+    name: &str,
+    flags: &SiteFlags,
+    cells: bool,
+) -> Result<Database> {
+    let path = opened.path.clone();
+    let mut file = SiteFile::open(opened, flags, &[], None)?.read()?;
     let options = file.define(name)?;
+    let mut travel = TravelFiles::read(&flags.options, &flags.links, tables, Some(&path))?;
     let connection = database::in_memory()?;
     let transaction = connection.unchecked_transaction()?;
     let rowids = file.write(&transaction, name, false, false)?;
+    let options = travel.write(&transaction, name, options)?;
     let progress = Progress::spinner("indexing");
     let built = connection.create(name, &options, cells, &|stage| progress.stage(stage));
     drop(progress);
-    let built = built.map_err(|error| file.locate(error, &rowids))?;
+    let built = built.map_err(|error| {
+        travel.locate(&error).unwrap_or_else(|| file.locate(error, name, &rowids))
+    })?;
     transaction.commit()?;
     report::shortfalls(&file.input.name, &Built { cache_note: None, ..built });
     Ok(connection)
@@ -35,13 +47,19 @@ pub fn into_memory(opened: Opened, name: &str, flags: &SiteFlags, cells: bool) -
 /// A site file, read whole, and what its columns are for.
 pub struct SiteFile<'a> {
     flags: &'a SiteFlags,
-    input: Input,
+    pub input: Input,
     rows: Rows,
     uses: Uses,
 }
 
 impl<'a> SiteFile<'a> {
-    pub fn read(opened: Opened, flags: &'a SiteFlags, datasets: &[Definition]) -> Result<Self> {
+    /// Reads as far as the header. With a `mode`, it may be OpenStreetMap's streets.
+    pub fn open(
+        opened: Opened,
+        flags: &'a SiteFlags,
+        datasets: &[Definition],
+        mode: Option<Mode>,
+    ) -> Result<Self> {
         let options = &flags.options;
         let mut coordinates = options.coordinates();
         if coordinates.is_empty() {
@@ -51,18 +69,37 @@ impl<'a> SiteFile<'a> {
         }
         let geometry = options.geometry.clone();
         let mut wanted = geometry.clone().map_or(coordinates.clone(), |name| vec![name]);
+        if options.travel.takes_nodes() {
+            wanted =
+                vec![options.travel.node.clone().or(options.id.clone()).unwrap_or("id".into())];
+        }
         match &options.p {
             Some(p) => wanted.push(p.clone()),
             None => wanted.extend(defaults::usual("p").iter().map(|&name| name.to_owned())),
         }
         let crs = options.crs.as_deref().map(str::parse).transpose().context("--crs")?;
-        let progress = Progress::of_bytes(&opened.progress, "reading");
-        let mut input =
-            opened.read(&Request { wanted, coordinates, geometry, crs, ..flags.request() })?;
-        let rows = input.take_all()?;
+        let other_layers = options.travel.tables().cloned().collect();
+        let id = options.id.clone();
+        let _progress = Progress::of_bytes(&opened.progress, "reading");
+        let input = opened.read(&Request {
+            wanted,
+            coordinates,
+            other_layers,
+            id,
+            mode,
+            geometry,
+            crs,
+            ..flags.request()
+        })?;
+        Ok(Self { flags, input, rows: Rows::default(), uses: Uses::default() })
+    }
+
+    pub fn read(mut self) -> Result<Self> {
+        let progress = Progress::of_bytes(self.input.progress(), "reading");
+        self.rows = self.input.take_all()?;
         drop(progress);
-        input.report();
-        Ok(Self { flags, input, rows, uses: Uses::default() })
+        self.input.report();
+        Ok(self)
     }
 
     /// Whether neither a column nor a flag speaks of a dataset.
@@ -70,6 +107,7 @@ impl<'a> SiteFile<'a> {
         let options = &self.flags.options;
         let for_sites = [&options.p, &options.filter, &options.partition, &options.index];
         !self.flags.percent
+            && options.travel.given().is_empty()
             && for_sites.iter().all(|flag| flag.is_none())
             && defaults::candidates(&self.input.columns, "p").names.is_empty()
     }
@@ -78,7 +116,8 @@ impl<'a> SiteFile<'a> {
     fn options(&self) -> Given {
         let (flags, input) = (&self.flags.options, &self.input);
         let mut options = flags.given();
-        let (Some(position), named) = (&input.position, flags.coordinates()) else {
+        let position = input.position.as_ref().filter(|_| !flags.travel.takes_nodes());
+        let (Some(position), named) = (position, flags.coordinates()) else {
             return options;
         };
         options.remove("geometry");
@@ -108,11 +147,12 @@ impl<'a> SiteFile<'a> {
     }
 
     /// The options of a dataset over this file, as the flags define it.
-    pub fn define(&mut self, name: &str) -> Result<request::Request> {
+    pub fn define(&mut self, name: &str) -> Result<Given> {
         let (flags, input) = (&self.flags.options, &self.input);
         let mut options = self.options();
         options.insert("name", name.into());
-        let is_undeclared = input.crs.is_none() && flags.coordinates().is_empty();
+        let is_undeclared =
+            input.crs.is_none() && flags.coordinates().is_empty() && !flags.travel.takes_nodes();
         if let Some(position) = input.position.as_ref().filter(|_| is_undeclared)
             && crs::looks_like_degrees(self.positions(position).flatten())
         {
@@ -122,7 +162,8 @@ impl<'a> SiteFile<'a> {
             .into());
         }
         let request = request::Request::new(options.clone())?;
-        let coordinates = request.coordinates(&input.columns).context(input.name.clone())?;
+        let coordinates = flags.travel.costs.is_none().then(|| request.coordinates(&input.columns));
+        let coordinates = coordinates.transpose().context(input.name.clone())?;
         let mut p = request.probability(&input.columns).context(input.name.clone())?;
         if self.flags.percent && column_of(&p, input).is_none() {
             p = format!("({p}) / 100.0");
@@ -136,18 +177,18 @@ impl<'a> SiteFile<'a> {
             id = "rowid".into();
             options.insert("id", id.clone());
         }
-        self.uses.add_position(&coordinates);
+        coordinates.iter().for_each(|coordinates| self.uses.add_position(coordinates));
         self.uses.add_expressions(&p, flags.filter.as_deref(), input);
-        self.uses.partitions.extend(flags.partition.clone());
+        self.uses.labels.extend(flags.partition.clone());
         self.uses.id = Some(id);
-        Ok(request::Request::new(options)?)
+        Ok(options)
     }
 
     /// Notes what a dataset that exists needs of the columns.
     pub fn serve(&mut self, Definition { options, .. }: &Definition) {
         self.uses.add_position(&options.coordinates);
         self.uses.add_expressions(&options.p, options.filter.as_deref(), &self.input);
-        self.uses.partitions.extend(options.partition.clone());
+        self.uses.labels.extend(options.partition.clone());
         self.uses.id.get_or_insert_with(|| options.id.clone());
     }
 
@@ -181,7 +222,7 @@ impl<'a> SiteFile<'a> {
         for (axis, (column, name)) in columns.into_iter().flatten().zip([x, y]).enumerate() {
             self.input.columns[column] = name.clone();
             for (row, point) in moved.iter().enumerate() {
-                point.inspect(|point| self.rows.set_real(row, column, point[axis]));
+                point.inspect(|point| self.rows.set(row, column, Cell::Real(point[axis])));
             }
         }
         Ok(())
@@ -247,9 +288,13 @@ impl<'a> SiteFile<'a> {
     }
 
     /// Restates an error about a row of the table as one about a line of the file.
-    pub fn locate(&self, error: store::Error, rowids: &[i64]) -> anyhow::Error {
+    pub fn locate(&self, error: store::Error, table: &str, rowids: &[i64]) -> anyhow::Error {
         let store::Error::Row(bad) = &error else { return error.into() };
-        let Some(row) = rowids.iter().position(|&rowid| Some(rowid) == bad.rowid) else {
+        let Some(row) = rowids
+            .iter()
+            .position(|&rowid| Some(rowid) == bad.rowid)
+            .filter(|_| same(table, &bad.table))
+        else {
             return error.into();
         };
         let Some(column) =

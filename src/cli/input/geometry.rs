@@ -202,6 +202,18 @@ impl geozero::GeomProcessor for Parts {
     }
 }
 
+/// The lines that a geometry consists of, unless it has other shapes.
+pub fn lines(geometry: Geometry) -> Option<Vec<LineString>> {
+    match geometry {
+        Geometry::LineString(line) => Some(vec![line]),
+        Geometry::MultiLineString(lines) => Some(lines.0),
+        Geometry::GeometryCollection(parts) => {
+            Some(parts.into_iter().map(lines).collect::<Option<Vec<_>>>()?.concat())
+        }
+        _ => None,
+    }
+}
+
 /// Where a geometry stands, and whether that is the centroid of more than a point.
 #[inline]
 pub fn position(geometry: &Geometry, is_geographic: bool) -> Option<([f64; 2], bool)> {

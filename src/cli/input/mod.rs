@@ -10,6 +10,7 @@ mod header;
 mod json;
 mod limit;
 mod lines;
+mod osm;
 mod parquet;
 mod position;
 mod reader;
@@ -32,6 +33,7 @@ use self::archive::Archive;
 use self::bytes::{BLOCK, Bytes, peek};
 pub use self::header::{mentions, same};
 use self::limit::Limit;
+pub use self::osm::Mode;
 use self::reader::Contents;
 pub use self::reader::Input;
 pub use self::request::{Pair, Request};
@@ -42,9 +44,11 @@ const DATABASE: &[u8] = b"SQLite format 3\0";
 
 /// A file, or standard input, whose first bytes have been seen.
 pub struct Opened {
-    path: PathBuf,
+    pub path: PathBuf,
     /// Nothing for a SQLite database, which only SQLite may hold open.
     bytes: Option<Bytes>,
+    /// Whether it is an OpenStreetMap PBF file.
+    pub is_osm: bool,
     /// Counts the bytes read. It is hidden until a command shows it.
     pub progress: ProgressBar,
 }
@@ -66,7 +70,8 @@ impl Opened {
             };
             let (start, bytes) = peek(Box::new(progress.wrap_read(bytes)), BLOCK)?;
             let is_database = start.starts_with(DATABASE) && progress.length().is_some();
-            Ok(Self { path: path.to_owned(), bytes: (!is_database).then_some(bytes), progress })
+            let (bytes, is_osm) = ((!is_database).then_some(bytes), osm::is_pbf(&start));
+            Ok(Self { path: path.to_owned(), bytes, is_osm, progress })
         };
         open().with_context(|| format!("cannot read {}", path.display()))
     }
@@ -77,8 +82,11 @@ impl Opened {
 
     /// The file's name without its extensions.
     pub fn stem(&self) -> String {
-        let gzipped = self.path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("gz"));
-        let path = if gzipped { self.path.with_extension("") } else { self.path.clone() };
+        let has =
+            |ending| self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+        let is_double = has("gz")
+            || has("pbf") && self.path.with_extension("").extension() == Some("osm".as_ref());
+        let path = if is_double { self.path.with_extension("") } else { self.path.clone() };
         match path.file_stem() {
             Some(stem) if stem != "-" => stem.to_string_lossy().into_owned(),
             _ => "stdin".to_owned(),
@@ -103,6 +111,9 @@ impl Opened {
 /// A shapefile and Parquet are read where they lie, if they can be.
 fn read_file(path: &Path, bytes: Bytes, limit: &Limit, request: &Request) -> Result<Contents> {
     let (start, bytes) = peek(bytes, BLOCK)?;
+    if let Some(mode) = request.mode.filter(|_| osm::is_pbf(&start) && limit.0.length().is_some()) {
+        return osm::read(path, mode, limit);
+    }
     match limit.0.length() {
         Some(_) if start.starts_with(shapefile::START) => {
             shapefile::read(|ending| beside(path, ending, limit), limit, request)

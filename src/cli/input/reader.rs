@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
+use super::geometry;
 use super::header::{self, GEOMETRY_NAMES, same};
 use super::limit::Limit;
 use super::position::Position;
@@ -163,6 +164,29 @@ impl Input {
 
     pub fn column(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| same(column, name))
+    }
+
+    /// Whether the first geometries are all lines.
+    pub fn has_lines(&self) -> bool {
+        let Some(Position { column, .. }) = self.geometry else { return false };
+        let cells = self.contents.rows.filled(column).take(JUDGED_ROWS);
+        let mut found = cells.filter_map(|cell| geometry::decode(cell).ok()?.0).peekable();
+        found.peek().is_some() && found.all(|found| geometry::lines(found.into_owned()).is_some())
+    }
+
+    /// Leaves the geometries as they are, with no columns for a position, and gives their column.
+    pub fn keep_geometries(&mut self) -> Option<usize> {
+        let Position { column, is_kept, .. } = self.geometry.take()?;
+        self.columns.truncate(self.columns.len() - 2);
+        if !is_kept {
+            let mut name = self.contents.columns[column].clone();
+            while self.column(&name).is_some() {
+                name.push('_');
+            }
+            self.columns.insert(column, name);
+        }
+        self.position = None;
+        Some(column)
     }
 
     /// The column that the format calls its primary key.

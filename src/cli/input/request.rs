@@ -5,8 +5,10 @@ use std::fmt::Display;
 use anyhow::{Result, anyhow, bail};
 use encoding_rs::Encoding;
 
+use super::osm::Mode;
 use crate::cli::report::unknown;
 use crate::crs::Crs;
+use crate::store::names::find;
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -18,6 +20,13 @@ pub struct Request {
     pub coordinates: Vec<String>,
     /// The sheet of a workbook, the table of a database or the member of an archive.
     pub layer: Option<String>,
+    /// The layers to take among several, and those that are known to be something else.
+    pub usual_layers: &'static [&'static str],
+    pub other_layers: Vec<String>,
+    /// The column of ids, which in a database may be a name of the rowid.
+    pub id: Option<String>,
+    /// How OpenStreetMap's streets are travelled, if they are of use.
+    pub mode: Option<Mode>,
     pub geometry: Option<String>,
     pub pair: Option<Pair>,
     pub crs: Option<Crs>,
@@ -52,7 +61,10 @@ impl Request {
             },
             (None, [only]) => Ok(only),
             (None, []) => bail!("it has no {kind}"),
-            (None, _) => bail!("choose a {kind} with {}: {}", self.flag("layer"), names.join(", ")),
+            (None, _) => match self.usual_layers.iter().find_map(|usual| find(names, usual)) {
+                Some(name) => Ok(name),
+                None => bail!("choose a {kind} with {}: {}", self.flag("layer"), names.join(", ")),
+            },
         }
     }
 

@@ -207,9 +207,12 @@ impl Rows {
         Ok(())
     }
 
-    /// Replaces a cell that is not empty.
-    pub fn set_real(&mut self, row: usize, column: usize, real: f64) {
-        self.cells[self.rows[row].first_cell + column] = Stored::Real(real);
+    /// Replaces a cell, unless its row ends before it.
+    pub fn set(&mut self, row: usize, column: usize, cell: Cell) {
+        if column < self.width(row) {
+            self.push(cell);
+            self.cells.swap_remove(self.rows[row].first_cell + column);
+        }
     }
 
     /// Copies a column's cell in the first of these lines to the other rows among them.

@@ -12,7 +12,12 @@ use super::reader::Contents;
 use super::request::Request;
 use super::rows::{Cell, Rows};
 use crate::cli::database;
-use crate::store::{catalogue::Definition, geometry, lookup, names::quote, options::Coordinates};
+use crate::store::{
+    catalogue::Definition,
+    geometry, lookup,
+    names::{find, quote},
+    options::Coordinates,
+};
 
 pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     let connection = database::open_to_read(path)?;
@@ -25,16 +30,28 @@ pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     let layers = geometry::layers(&connection, "main")?;
     let mut names: Vec<String> = layers.iter().map(|layer| layer.table.clone()).collect();
     names.dedup();
+    let is_candidate = |name: &String| find(&request.other_layers, name).is_none();
+    names.retain(is_candidate);
     if request.layer.is_some() || names.is_empty() {
         names = lookup::table_names(&connection, "main")?;
         names.retain(|name| !["geometry_columns", "spatial_ref_sys"].contains(&name.as_str()));
+        names.retain(is_candidate);
     }
     if request.layer.is_some() {
         names.extend(strings("SELECT name FROM sqlite_schema WHERE type = 'view'", &[])?);
     }
     let name = request.choose_layer("layer", &names)?;
 
-    let mut statement = connection.prepare(&format!("SELECT * FROM main.{}", quote(name)))?;
+    let select =
+        |first: &str| connection.prepare(&format!("SELECT {first} * FROM main.{}", quote(name)));
+    let mut statement = select("")?;
+    let is_rowid = |id: &&String| ["rowid", "_rowid_", "oid"].iter().any(|name| same(name, id));
+    if let Some(id) = request.id.as_ref().filter(is_rowid)
+        && statement.column_index(id).is_err()
+    {
+        // A view has no rowid, so its rows are numbered.
+        statement = select(&format!("{id} AS {id},")).unwrap_or(statement);
+    }
     let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let (mut cursor, mut rows) = (statement.query([])?, Rows::default());
     while let Some(row) = cursor.next()? {

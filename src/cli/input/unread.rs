@@ -5,6 +5,8 @@ use anyhow::{Result, bail, ensure};
 const GDAL: &str = "convert it with GDAL: ogr2ogr out.gpkg FILE";
 const SAVE: &str = "save it as xlsx or CSV";
 const UNPACK: &str = "unpack it first; only gzip and zip are read";
+const STREETS: &str = "give the plain file to --network or lnn import for its streets, or else convert it with GDAL: ogr2ogr out.gpkg FILE";
+const OSM_XML: &str = "for its streets, convert it with osmium cat FILE -o out.osm.pbf, or else with GDAL: ogr2ogr out.gpkg FILE";
 const EXPORT: &str = "export it as CSV or Parquet";
 
 /// The bytes with which a file starts, its format and the remedy.
@@ -36,7 +38,7 @@ const STARTS: &[(&[u8], &str, &str)] = &[
 const MARKUP: &[(&str, &str, &str)] = &[
     ("<kml", "KML", GDAL),
     ("<gpx", "GPX", GDAL),
-    ("<osm", "OpenStreetMap XML", GDAL),
+    ("<osm", "OpenStreetMap XML", OSM_XML),
     ("opengis.net/gml", "GML", GDAL),
     ("<html", "a web page", "download the data itself, or save its table as CSV"),
     ("<?xml", "XML", EXPORT),
@@ -58,7 +60,7 @@ fn refuse<T>(found: Option<&(T, &str, &str)>) -> Result<()> {
 pub fn refuse_by_start(start: &[u8]) -> Result<()> {
     let has = |at: usize, bytes: &[u8]| start.get(at..).is_some_and(|rest| rest.starts_with(bytes));
     let further_in = [
-        (has(4, b"\x0a\x09OSMHeader"), "OpenStreetMap PBF", GDAL),
+        (super::osm::is_pbf(start), "OpenStreetMap PBF", STREETS),
         (has(8, b"DUCK") && start.contains(&0), "a DuckDB database", EXPORT),
         (has(257, b"ustar\0") || has(257, b"ustar  \0"), "a tar archive", UNPACK),
         (has(0, b"\x03"), "a dBASE table", "give the .shp beside it, or save it as CSV"),

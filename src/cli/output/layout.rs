@@ -8,7 +8,6 @@ use clap::ValueEnum;
 use rusqlite::types::ValueRef;
 
 use super::{geopackage, table};
-use crate::Space;
 use crate::cli::report::printable;
 use crate::store::value::parse_number;
 
@@ -205,10 +204,6 @@ pub fn text(value: ValueRef<'_>) -> Cow<'_, str> {
 }
 
 impl Unit {
-    pub fn of_distance(space: Space) -> Self {
-        if space == Space::Sphere { Self::Metres } else { Self::Rounded }
-    }
-
     pub fn show(self, real: f64) -> String {
         match self {
             Self::Metres => format!("{real:.1} m"),

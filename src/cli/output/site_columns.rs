@@ -126,10 +126,14 @@ pub fn visit(
     }
     let columns: Vec<String> = columns.iter().map(|name| quote(name)).collect();
     let mut statement = reader.rows_with(&chosen.database, &columns, &conditions.join(" AND "))?;
-    reader.read(statement.run_with(values.into_iter().map(Ok))?, None, |site| {
-        let Some(partition) = chosen.partitions.with_key(site.partition) else { return Ok(()) };
-        take(partition, site).map_err(|OutOfMemory| crate::Error::OutOfMemory)
-    })?;
+    reader.read(
+        statement.run_with(values.into_iter().map(Ok))?,
+        chosen.graph.as_ref(),
+        |site| {
+            let Some(partition) = chosen.partitions.with_key(site.partition) else { return Ok(()) };
+            take(partition, site).map_err(|OutOfMemory| crate::Error::OutOfMemory)
+        },
+    )?;
     Ok(())
 }
 

@@ -166,6 +166,19 @@ impl Index {
             .map_or(Ok(vec![]), |travel| stretches(travel, &self.tree, bbox, interrupted))
     }
 
+    /// The lines of the graph within a box, in runs of steps that have one `class` of coverage.
+    #[cfg(feature = "cli")]
+    pub(crate) fn coverage_along(
+        &self,
+        radius: f64,
+        steps: ([f64; 4], f64),
+        class: impl Fn(f64) -> usize,
+        take: impl FnMut(usize, Vec<[f64; 2]>),
+    ) -> Result<()> {
+        let Some(travel) = &self.travel else { return Ok(()) };
+        crate::index::network::coverage_along((travel, &self.tree), radius, steps, class, take)
+    }
+
     /// The most likely Voronoi diagram of sites on a line. It is streamed, so it needs no budget.
     pub fn intervals(&self, interrupted: Interrupt) -> Result<Intervals> {
         Intervals::new(self.tree.clone(), interrupted)

@@ -10,6 +10,8 @@ mod links;
 mod lists;
 mod placement;
 mod routes;
+#[cfg(feature = "cli")]
+mod samples;
 mod segments;
 #[cfg(feature = "diagram")]
 mod stretches;
@@ -20,6 +22,8 @@ pub use self::graph::{Direction, Graph};
 pub use self::links::{Link, Links};
 pub(crate) use self::lists::Lists;
 pub(super) use self::routes::{Routes, Scratch};
+#[cfg(feature = "cli")]
+pub(super) use self::samples::coverage_along;
 #[cfg(feature = "diagram")]
 pub use self::stretches::Stretches;
 #[cfg(feature = "diagram")]

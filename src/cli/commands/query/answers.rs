@@ -22,7 +22,7 @@ impl<'a> Answers<'a> {
             ("rank", Unit::Exact),
             ("id", Unit::Exact),
             ("likeliness", Unit::Rounded),
-            ("distance", Unit::of_distance(chosen.reader.space)),
+            ("distance", if chosen.is_in_metres() { Unit::Metres } else { Unit::Rounded }),
         ];
         add_site_columns(&mut columns, &results, &sites.names);
         (Self { chosen, sites, first }, Layout::new(format, columns))

@@ -4,14 +4,21 @@ use anyhow::{Context, Result};
 
 use super::answers::Answers;
 use super::extent::Extent;
+use crate::cli::flags::numbers;
+use crate::cli::import::node_point;
 use crate::cli::output::{Destination, Writer, site_columns};
 use crate::cli::report::{self, Usage};
 use crate::cli::source::Chosen;
 use crate::crs::{Crs, Reprojection, fits_globe};
 use crate::index::{Neighbour, OwnedId, Query};
 
-pub fn run(chosen: &Chosen, typed: &[f64], query: &Query, destination: &Destination) -> Result<()> {
-    let point = locate(chosen, typed)?;
+pub fn run(chosen: &Chosen, typed: &str, query: &Query, destination: &Destination) -> Result<()> {
+    let point = match chosen.nodes() {
+        Some(graph) => vec![node_point(graph, typed.trim().into()).context("--at")?],
+        None => {
+            locate(chosen, &numbers(typed).map_err(|error| Usage(format!("--at: {error}")))?.0)?
+        }
+    };
     let found: Vec<Neighbour> = chosen.index().search(&point, query)?.collect();
 
     let (mut answers, layout) = Answers::new(chosen, Vec::new(), destination.format());

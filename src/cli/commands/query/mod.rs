@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use clap::{ArgGroup, Args};
 
 use crate::Query;
-use crate::cli::flags::{Numbers, distance, numbers};
+use crate::cli::flags::distance;
 use crate::cli::import::{PointFlags, Points};
 use crate::cli::input::Opened;
 use crate::cli::output::{Format, OutputFlags};
@@ -23,19 +23,20 @@ use crate::cli::source::{Chosen, Purpose, Selection};
 Examples:
   lnn query stations.csv --at -73.99,40.73 -k 3
   lnn query city.db --name by_plug --in CCS --at 2.35,48.85 --radius 2000
+  lnn query stations.csv --network city.osm.pbf --at 24.94,60.17
   lnn query city.db --points homes.csv -o answers.gpkg")]
 #[command(group = ArgGroup::new("place").args(["at", "points"]).required(true))]
 pub struct Arguments {
-    /// The point: longitude and latitude, or coordinates as the sites have them
-    #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true, value_parser = numbers)]
-    at: Option<Numbers>,
+    /// The point: longitude and latitude, coordinates as the sites have them, or the id of a node or origin
+    #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true)]
+    at: Option<String>,
     /// A file of points, whose other columns are carried through; - is standard input
     #[arg(long, value_name = "FILE")]
     points: Option<PathBuf>,
     /// How many sites to give for each point, most likely first
     #[arg(short, default_value_t = 1)]
     k: usize,
-    /// Only sites within this distance, in metres or a projected system's units
+    /// Only sites within this distance, in metres, a projected system's units or those of the cost
     #[arg(long, value_parser = distance, allow_negative_numbers = true)]
     radius: Option<f64>,
     #[command(flatten)]
@@ -49,26 +50,37 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let radius = arguments.radius.unwrap_or(f64::INFINITY);
     let query = Query { k: arguments.k, radius, ..Query::default() };
-    let source = arguments.dataset.source.path.as_path();
+    let sources = arguments.dataset.source.paths();
     let Some(path) = &arguments.points else {
-        let destination = arguments.output.destination(&[source])?;
+        let destination = arguments.output.destination(&sources)?;
         let chosen = Chosen::open(&arguments.dataset, Purpose::FewQueries)?;
-        return at::run(
-            &chosen,
-            arguments.at.as_ref().map_or(&[], |at| &at.0),
-            &query,
-            &destination,
-        );
+        return at::run(&chosen, arguments.at.as_deref().unwrap_or_default(), &query, &destination);
     };
-    if path == Path::new("-") && source == path {
+    if path == Path::new("-") && sources.contains(&path.as_path()) {
         bail!(Usage("the sites and the points cannot both come from standard input".into()));
     }
-    let destination = arguments.output.destination(&[source, path])?;
+    let destination = arguments.output.destination(&[sources, vec![path]].concat())?;
     // First, since closing a file would drop SQLite's locks if it were the same database.
     let opened = Opened::new(path)?;
     let chosen = Chosen::open(&arguments.dataset, Purpose::ManyQueries)?;
     let (own, finds_numbers) =
         (&chosen.reader.options.coordinates, destination.format() != Format::Csv);
-    let points = Points::open(opened, &arguments.point_flags, own, chosen.crs(), finds_numbers)?;
+    let (flags, travel) = (&arguments.point_flags, chosen.reader.options.travel.as_ref());
+    let points = match (
+        chosen.nodes(),
+        travel.filter(|travel| travel.is_cost_table).and_then(|table| table.ends.as_ref()),
+    ) {
+        (Some(graph), Some([origin, _])) => {
+            Points::at_nodes(opened, flags, &[origin, "origin", "id"], graph, finds_numbers)
+        }
+        (Some(graph), None) => Points::at_nodes(
+            opened,
+            flags,
+            &[&own.columns()[0], "node", "node_id"],
+            graph,
+            finds_numbers,
+        ),
+        (None, _) => Points::open(opened, flags, own, chosen.crs(), finds_numbers),
+    }?;
     points::run(points, &chosen, &query, &destination)
 }

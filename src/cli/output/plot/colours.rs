@@ -32,6 +32,15 @@ impl Colour {
         format!("hsl({hue:.0}, 58%, {lightness}%)")
     }
 
+    /// For streets.
+    pub fn bright(self) -> String {
+        let (hue, lightness) = self.hue();
+        format!(
+            "hsl({hue:.0}, 72%, {}%)",
+            if (45.0..190.0).contains(&hue) { 42 } else { lightness - 24 }
+        )
+    }
+
     /// For lines and dots.
     pub fn dark(self) -> String {
         format!("hsl({:.0}, 70%, 34%)", self.hue().0)

@@ -8,12 +8,17 @@ use super::canvas::{FAINT_INK, Outline, Panel, rectangle, text};
 use crate::Index;
 use crate::cli::report::Progress;
 
-const CLASSES: usize = 10;
+pub const CLASSES: usize = 10;
 /// The side of a pixel on the canvas.
 const PIXEL: f64 = 0.5;
 
 /// Class 0 is no chance at all, and class c a chance of at most c tenths.
-fn colour(class: usize) -> String {
+pub fn class(chance: f64) -> usize {
+    // A lone site at p = 0.3 must not land in the next class by rounding.
+    (chance * (1.0 - 1e-9) * CLASSES as f64).ceil() as usize
+}
+
+pub fn colour(class: usize) -> String {
     match class {
         0 => "#f3f4f6".to_owned(),
         _ => format!(
@@ -39,8 +44,7 @@ pub fn heat_map(
     for row in 0..rows {
         let class = |column| -> Result<usize> {
             let point = wrapped(panel.value(corner(column, row).map(|side| side + PIXEL / 2.0)));
-            // A lone site at p = 0.3 must not land in the next class by rounding.
-            Ok((index.coverage(radius, &point)? * (1.0 - 1e-9) * CLASSES as f64).ceil() as usize)
+            Ok(class(index.coverage(radius, &point)?))
         };
         let classes = (0..columns).map(class).collect::<Result<Vec<_>>>()?;
         let mut column = 0;
@@ -57,7 +61,7 @@ pub fn heat_map(
     Ok(Group::new().add(group))
 }
 
-pub fn legend([x, y]: [f64; 2]) -> Group {
+pub fn legend([x, y]: [f64; 2], colour: fn(usize) -> String) -> Group {
     const SIDE: f64 = 18.0;
     let top_of = |class: usize| y + 16.0 + SIDE * (CLASSES - class) as f64;
     let label = |y: f64, words: &str| text([x + SIDE + 6.0, y + 4.0], words).set("fill", FAINT_INK);

@@ -8,6 +8,8 @@ mod line;
 mod map;
 mod marks;
 mod scene;
+mod streets;
+mod view;
 
 use anyhow::{Context, Result};
 use resvg::{tiny_skia, usvg};
@@ -19,7 +21,7 @@ use crate::cli::report::Progress;
 const PNG_SCALE: f32 = 2.0;
 
 pub fn svg(scene: &Scene) -> Result<String> {
-    if scene.chosen.reader.space.dimensions() == 1 { line::draw(scene) } else { map::draw(scene) }
+    if scene.chosen.space().dimensions() == 1 { line::draw(scene) } else { map::draw(scene) }
 }
 
 /// Renders with a font that is built in, so that the picture is the same on every machine.

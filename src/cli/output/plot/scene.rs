@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::output::{layout::text, site_columns};
 use crate::cli::{report::count, source::Chosen};
-use crate::index::OwnedId;
+use crate::index::{Graph, OwnedId};
 use crate::store::names::find;
 
 pub struct Scene<'a> {
@@ -50,8 +50,12 @@ impl<'a> Scene<'a> {
 fn read_sites(chosen: &Chosen) -> Result<Vec<Site>> {
     let (reader, mut sites) = (&chosen.reader, Vec::new());
     let label = find(&reader.table.columns, "name").unwrap_or(&reader.options.id);
+    let nodes = chosen.nodes().map(Graph::node_positions);
     site_columns::visit(chosen, std::slice::from_ref(label), None, |_, site| {
-        let position = [site.position[0], site.position.get(1).copied().unwrap_or(0.0)];
+        let position = match &nodes {
+            Some(nodes) => nodes[site.position[0] as usize].unwrap_or([f64::NAN; 2]),
+            None => [site.position[0], site.position.get(1).copied().unwrap_or(0.0)],
+        };
         let label = text(site.row.get(reader.width())?).into_owned();
         sites.push(Site { id: site.id.into(), position, p: site.p.clamp(0.0, 1.0), label });
         Ok(())
