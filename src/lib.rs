@@ -90,9 +90,10 @@ mod store;
 pub use geo;
 pub use geo_types;
 pub use index::{
-    Batch, Cursor, Direction, Error, Graph, Id, Index, Interrupt, Interval, Intervals, Iter, Link,
-    Links, Neighbour, Neighbours, Network, Order, OwnedId, OwnedInterval, Place, Position, Query,
-    Result, Site, Sites, Space, Strategy,
+    Batch, Choice, Cursor, Demand, Direction, Error, Goal, Graph, Id, Impact, Index, Interrupt,
+    Interval, Intervals, Iter, Link, Links, Neighbour, Neighbours, Network, NewSite, Objective,
+    Order, OwnedId, OwnedInterval, Place, Plan, Position, Query, Result, Site, SiteImpact, Sites,
+    Space, Strategy,
 };
 #[cfg(feature = "diagram")]
 pub use index::{Region, Stretches};

@@ -10,19 +10,21 @@ use crate::store::value::Affinity;
 /// A dataset without partitions has one, which every value finds.
 pub struct Partitions {
     pub indexes: Vec<Index>,
+    /// That of any other partition.
+    pub none: Index,
     comparison: Option<Comparison>,
     numbers: HashMap<Vec<u8>, usize>,
 }
 
 impl Partitions {
-    pub fn new(comparison: Option<Comparison>) -> Self {
-        Self { indexes: Vec::new(), comparison, numbers: HashMap::default() }
+    pub fn new(comparison: Option<Comparison>, none: Index) -> Self {
+        Self { indexes: Vec::new(), none, comparison, numbers: HashMap::default() }
     }
 
     pub fn push(&mut self, value: ValueRef, index: Index) {
-        if let Some(Comparison { collation, .. }) = self.comparison {
+        if let Some(Comparison { affinity, collation }) = self.comparison {
             let mut key = Vec::new();
-            collation.key(value, &mut key);
+            collation.key(affinity.apply(value, &mut String::new()), &mut key);
             self.numbers.insert(key, self.indexes.len());
         }
         self.indexes.push(index);
@@ -31,6 +33,11 @@ impl Partitions {
     /// The place in `indexes` of the partition whose sites have this key.
     pub fn with_key(&self, key: &[u8]) -> Option<usize> {
         self.comparison.map_or(Some(0), |_| self.numbers.get(key).copied())
+    }
+
+    /// The index for this value.
+    pub fn of(&self, value: ValueRef) -> &Index {
+        self.find(value, &mut vec![]).map_or(&self.none, |place| &self.indexes[place])
     }
 
     /// The place of the partition with this value. A file's values have no certain type,

@@ -97,6 +97,17 @@ impl Progress {
         Self::show(bar, "{msg} {wide_bar} {human_pos} of {human_len} rows", doing)
     }
 
+    /// Shows a bar for [`set_share`](Self::set_share).
+    pub fn of_share(doing: &'static str) -> Self {
+        let bar = ProgressBar::hidden();
+        bar.set_length(1000);
+        Self::show(bar, "{msg} {wide_bar} {percent}%", doing)
+    }
+
+    pub fn set_share(&self, share: f64) {
+        self.set((1000.0 * share) as usize);
+    }
+
     /// Shows work of unknown length.
     pub fn spinner(doing: &'static str) -> Self {
         Self::show(ProgressBar::hidden(), "{spinner} {msg} ({elapsed})", doing)

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::database::{self, Database};
 use super::flags::{Numbers, numbers};
-use super::import::{self, SiteFlags};
+use super::import::{self, PointOptions, Points, SiteFlags};
 use super::input::Opened;
 use super::partitions::Partitions;
 use super::report::{self, Progress, Usage};
@@ -20,11 +20,11 @@ use crate::store::names::quote;
 use crate::store::options::Coordinates;
 use crate::store::reader::Reader;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Source {
     /// A database, or a site file to read into memory; - is standard input
-    #[arg(value_name = "SOURCE")]
-    pub path: PathBuf,
+    #[arg(value_name = "SOURCE", required = true)]
+    pub path: Option<PathBuf>,
     /// The dataset, where a database has several
     #[arg(long)]
     pub name: Option<String>,
@@ -35,15 +35,13 @@ pub struct Source {
 impl Source {
     /// The files that it may be read from, which no output may replace.
     pub fn paths(&self) -> Vec<&Path> {
-        [self.path.as_path()]
-            .into_iter()
-            .chain(self.sites.options.travel.tables().map(Path::new))
-            .collect()
+        let tables = self.sites.options.travel.tables().map(Path::new);
+        self.path.as_deref().into_iter().chain(tables).collect()
     }
 }
 
 /// One set of sites: a dataset, or one partition of it.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Selection {
     /// The partition, in a partitioned dataset [default for --points: each point's own]
     #[arg(long = "in", value_name = "PARTITION", id = "within", allow_negative_numbers = true)]
@@ -59,6 +57,8 @@ pub enum Purpose {
     FewQueries,
     /// A file of points.
     ManyQueries,
+    /// A file of points, for which cells are of no use.
+    Planning,
     /// Any SQL, writes included.
     Statements,
 }
@@ -66,16 +66,17 @@ pub enum Purpose {
 /// Opens a database, or reads a site file into one in memory. A database is itself a site file
 /// where flags define a dataset, or where a query finds none in it.
 pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
-    let opened = Opened::new(&source.path)?;
+    let path = source.path.as_deref().context("there is no SOURCE")?;
+    let opened = Opened::new(path)?;
     let (flags, is_database) = (&source.sites, opened.is_database());
     let has_travel = !flags.options.travel.given().is_empty();
     import::check_mode(flags.links.mode, has_travel)?;
     let defines = flags.percent || flags.layer.is_some() || !flags.options.given().is_empty();
     if is_database && !defines {
         if purpose == Purpose::Statements {
-            return database::open(&source.path);
+            return database::open(path);
         }
-        let connection = database::open_to_read(&source.path)?;
+        let connection = database::open_to_read(path)?;
         if !connection.names()?.is_empty() {
             return Ok(connection);
         }
@@ -83,7 +84,7 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
     let (mut name, mut flags, mut tables) = (source.name.clone(), flags.clone(), Vec::new());
     if is_database && has_travel {
         // The sites of a dataset stay its sites when only the way to measure is given.
-        let database = database::open_to_read(&source.path)?;
+        let database = database::open_to_read(path)?;
         tables = table_names(&database, "main")?;
         let mut names = database.names()?;
         names.retain(|own| name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(own)));
@@ -94,8 +95,13 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
         }
     }
     let name = name.unwrap_or_else(|| opened.stem());
-    let connection =
-        import::into_memory(opened, &tables, &name, &flags, purpose != Purpose::FewQueries)?;
+    let connection = import::into_memory(
+        opened,
+        &tables,
+        &name,
+        &flags,
+        matches!(purpose, Purpose::ManyQueries | Purpose::Statements),
+    )?;
     // A write to the copy would look as if it had reached the database.
     connection.pragma_update(None, "query_only", is_database)?;
     Ok(connection)
@@ -127,7 +133,7 @@ impl Chosen {
         let definition = database.definition(&name)?;
         let (table, column) = (&definition.source, &definition.options.partition);
         let partition = match (column, &selection.partition) {
-            (Some(column), None) if purpose != Purpose::ManyQueries => {
+            (Some(column), None) if purpose == Purpose::FewQueries => {
                 bail!(Usage(format!("{name} is partitioned by {column}; give a value with --in")))
             }
             (None, Some(_)) => {
@@ -150,7 +156,7 @@ impl Chosen {
             _ => vec![partition.clone().unwrap_or(Value::Null)],
         };
         let reader = Reader::new(&database, &definition)?;
-        let mut partitions = Partitions::new(reader.partition);
+        let mut partitions = Partitions::new(reader.partition, view.none().clone());
         for value in &values {
             view.select(value.into());
             partitions.push(value.into(), view.index().clone());
@@ -158,6 +164,46 @@ impl Chosen {
         let graph = view.index().graph().cloned();
         drop(view);
         Ok(Self { name: definition.name, reader, partition, partitions, graph, database })
+    }
+
+    /// Reads as far as the header of a file of points for these sites.
+    pub fn points(
+        &self,
+        file: Opened,
+        flags: &PointOptions,
+        finds_numbers: bool,
+    ) -> Result<Points> {
+        let options = &self.reader.options;
+        match self.nodes().zip(options.node_columns()) {
+            Some((graph, names)) => Points::at_nodes(file, flags, &names, graph, finds_numbers),
+            None => Points::open(file, flags, &options.coordinates, self.crs(), finds_numbers),
+        }
+    }
+
+    /// The column in which `points` have their partition, if they have and the sites too.
+    pub fn partition_column(&self, points: &Points) -> Result<Option<usize>> {
+        let Some(partition) = &self.reader.options.partition else { return Ok(None) };
+        let column = points.input.column(partition);
+        if column.is_none() && self.partition.is_none() {
+            bail!(Usage(format!(
+                "{} is partitioned by {partition}, but {} has no such column; give a value with --in",
+                self.name, points.input.name
+            )));
+        }
+        Ok(column)
+    }
+
+    /// Refuses sites that no picture can show.
+    pub fn check_drawable(&self) -> Result<()> {
+        if self.graph.as_ref().is_some_and(|graph| graph.space().is_none()) {
+            bail!("a diagram needs links with lines, or --network-nodes");
+        }
+        let dimensions = self.space().dimensions();
+        ensure!(
+            dimensions < 3,
+            "a diagram needs 1 or 2 dimensions, but the sites have {dimensions}"
+        );
+        Ok(())
     }
 
     /// The index, where there is just one.
@@ -223,13 +269,8 @@ impl Diagram {
     /// Opens the sites, and checks the flags against them.
     pub fn open(&self) -> Result<Chosen> {
         let chosen = Chosen::open(&self.dataset, Purpose::FewQueries)?;
-        if chosen.graph.as_ref().is_some_and(|graph| graph.space().is_none()) {
-            bail!("a diagram needs links with lines, or --network-nodes");
-        }
+        chosen.check_drawable()?;
         let expected = match (chosen.space().dimensions(), self.bbox()) {
-            (dimensions @ 3.., _) => {
-                bail!("a diagram needs 1 or 2 dimensions, but the sites have {dimensions}")
-            }
             (_, None) => return Ok(chosen),
             (1, Some([lo, hi])) if lo < hi => return Ok(chosen),
             (1, _) => "LO,HI, with LO below HI".to_owned(),

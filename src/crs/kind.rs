@@ -34,6 +34,12 @@ impl Kind {
         matches!(self, Self::Grads | Self::WebMercator)
     }
 
+    /// Where its map ends.
+    #[cfg(feature = "cli")]
+    pub fn greatest_latitude(self) -> f64 {
+        if self == Self::WebMercator { MERCATOR_EDGE } else { 90.0 }
+    }
+
     /// Turns the user's coordinates of any number of points into the index's.
     #[inline(always)]
     pub fn to_index(self, points: &mut [f64]) {

@@ -72,6 +72,12 @@ impl Crs {
         Self { code, ..self }
     }
 
+    /// Whether positions in this system can stand beside those of `sites` as they are.
+    pub fn is_measured_as(&self, sites: &Self) -> bool {
+        let is_bare = *self == Self::NONE || *sites == Self::NONE;
+        self == sites || self.kind == sites.kind && (self.kind != Kind::Plane || is_bare)
+    }
+
     #[inline]
     pub fn kind(&self) -> Kind {
         self.kind

@@ -13,6 +13,7 @@ mod identity;
 mod network;
 mod partitions;
 mod patch;
+pub mod plan;
 mod recent;
 mod refresh;
 pub mod report;

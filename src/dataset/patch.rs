@@ -77,7 +77,8 @@ impl Patcher {
         match outcome {
             // A scan names the same row, whichever way the table came to be as it is.
             Err(error) if error.is_lasting() => Ok(None),
-            outcome => outcome.map(|_| (!needs_scan).then(|| (drafts.finish(), span))),
+            Ok(_) if !needs_scan => Ok(Some((drafts.finish()?, span))),
+            outcome => outcome.map(|_| None),
         }
     }
 }
@@ -102,17 +103,17 @@ impl Drafts<'_> {
         }
     }
 
-    fn finish(self) -> Partitions {
+    fn finish(self) -> Result<Partitions> {
         let mut partitions = self.old.clone();
         for (key, Draft { mut index, logged }) in self.drafts {
             for (id, _) in logged.iter().filter(|(_, is_found)| !**is_found) {
-                index.remove(id.get());
+                index.try_remove(id.get())?;
             }
             // A write to some other column leaves the partition its cells.
             if index.fingerprint() != self.old.get(&key).index().fingerprint() {
                 partitions.set(&key, index);
             }
         }
-        partitions
+        Ok(partitions)
     }
 }

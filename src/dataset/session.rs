@@ -18,6 +18,7 @@ use crate::store::statement::Statement;
 
 /// How often to start over because another process changed the schema just then; SQLite's own limit.
 const ATTEMPTS: usize = 50;
+const MOST_NESTED: usize = 4;
 const MOST_BINDINGS: usize = 128;
 
 /// A binding, and the names that have led to it.
@@ -39,6 +40,8 @@ pub struct Session {
     anchors: Cell<usize>,
     /// A statement whose mere preparation connects one.
     anchor_sql: &'static str,
+    /// How many readings of the user's views are under way, one within another.
+    depth: Cell<usize>,
 }
 
 impl Session {
@@ -53,6 +56,7 @@ impl Session {
             unshared: RefCell::default(),
             anchors: Cell::new(0),
             anchor_sql,
+            depth: Cell::new(0),
         };
         Ok(Rc::new(session))
     }
@@ -86,6 +90,17 @@ impl Session {
             Some(view) => view,
             empty => empty.insert(self.view(name)?),
         })
+    }
+
+    /// Runs `work`, which reads a view. That may call us again, and SQLite cannot see if it does so for ever.
+    pub(super) fn nested<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let depth = self.depth.replace(self.depth.get() + 1);
+        let result = match depth < MOST_NESTED {
+            true => work(),
+            false => Err(Error::usage("the view of the points depends on itself")),
+        };
+        self.depth.set(depth);
+        result
     }
 
     pub(super) fn open_entry<T>(

@@ -11,6 +11,7 @@ use super::partitions::Partition;
 use super::snapshot::Snapshot;
 use super::{Error, Result};
 use crate::crs::Kind;
+use crate::index::support::memory;
 use crate::index::{Id, Index, OwnedId, Space, Strategy};
 use crate::store::host;
 use crate::store::options::Coordinates;
@@ -104,6 +105,22 @@ impl View {
         self.reader.options.partition.as_deref()
     }
 
+    pub(super) fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// The partitions that have sites, in the order of their keys.
+    pub(super) fn partitions(&self) -> Result<Vec<(&[u8], &Index)>> {
+        let mut all = memory::collect(self.snapshot.partitions.iter())?;
+        all.sort_unstable_by_key(|&(key, _)| key);
+        Ok(all)
+    }
+
+    /// The key of the selected partition.
+    pub(super) fn selected(&self) -> &[u8] {
+        if self.key.is_empty() { WHOLE } else { &self.key }
+    }
+
     /// Turns to the sites whose partition column equals `value`.
     #[inline]
     pub fn select(&mut self, value: ValueRef) {
@@ -126,6 +143,12 @@ impl View {
     #[inline]
     pub fn index(&self) -> &Index {
         self.partition.index_as_of(self.has_gained_cells)
+    }
+
+    /// The index of a partition without sites.
+    #[cfg(feature = "cli")]
+    pub fn none(&self) -> &Index {
+        self.snapshot.partitions.get(&[]).index()
     }
 
     /// Announces `count` queries for the LNN alone. When there have been enough, it builds cells.
@@ -207,15 +230,17 @@ pub struct Subset {
 impl Subset {
     /// Turns to the partition that `view` has selected.
     #[inline]
-    pub fn follow(&mut self, view: &View) {
+    pub fn follow(&mut self, view: &View) -> Result<()> {
         if view.partition_column().is_none() && !self.indexes.is_empty() {
-            return;
+            return Ok(());
         }
-        self.place = self.places.get(&view.key[..]).copied().unwrap_or_else(|| {
-            self.places.insert(view.key[..].into(), self.indexes.len());
-            self.indexes.push(view.index().among(self.ids.iter().map(OwnedId::get)));
-            self.indexes.len() - 1
-        });
+        self.place = self.places.get(&view.key[..]).copied().unwrap_or(self.indexes.len());
+        if self.place == self.indexes.len() {
+            let index = view.index().try_among(self.ids.iter().map(OwnedId::get))?;
+            memory::push(&mut self.indexes, index)?;
+            self.places.insert(view.key[..].into(), self.place);
+        }
+        Ok(())
     }
 
     #[inline]

@@ -71,6 +71,15 @@ pub enum Error {
     /// More sites than an index can number.
     #[error("an index holds at most {MAX_SITES} sites")]
     TooManySites,
+    /// More pairs of a point and a candidate than a choice takes.
+    #[error(
+        "more than 100 million pairs of a point and a candidate are within the radius; give a \
+         smaller radius or fewer candidates, or merge nearby points"
+    )]
+    TooManyPairs,
+    /// Candidates that are not measured as the existing sites are.
+    #[error("the candidates and the existing sites must have the same kind of distance")]
+    OtherDistance,
     /// An operation that this space does not have.
     #[error("{operation} needs {needs}, but the sites have {dimensions} dimension{}", if *dimensions == 1 { "" } else { "s" })]
     Unsupported {

@@ -10,3 +10,6 @@ pub(crate) const MAX_LONGITUDE: f64 = 360.0;
 pub(crate) const MAX_LATITUDE: f64 = 90.0;
 /// From 0 to 1, and as far outside as still counts as rounding.
 pub(crate) const PROBABILITIES: RangeInclusive<f64> = -1e-9..=1.000_000_001;
+/// Of a point and a candidate in its reach. Each takes up to 24 bytes.
+pub(crate) const MAX_PAIRS: usize = 100_000_000;
+pub(crate) const MAX_UNITS: usize = 100_000;

@@ -13,6 +13,7 @@ mod limits;
 mod line;
 mod network;
 pub(crate) mod odds;
+mod plan;
 mod prune;
 mod search;
 mod sites;
@@ -32,5 +33,8 @@ pub(crate) use self::network::Lists;
 #[cfg(feature = "diagram")]
 pub use self::network::Stretches;
 pub use self::network::{Direction, Graph, Link, Links};
+pub use self::odds::Objective;
 pub use self::sites::{Id, OwnedId, Position, Sites, Space};
+#[cfg(feature = "cli")]
+pub(crate) use self::sites::{check_probability, sphere::RADIUS as EARTH_RADIUS};
 pub use self::support::Interrupt;

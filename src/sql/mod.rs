@@ -44,7 +44,7 @@ pub(crate) unsafe fn attach(connection: &Connection) -> rusqlite::Result<Rc<Sess
     // To connect a table, these versions ask the authorizer for leave to update the schema. So that is
     // done now, before a host that allows only reading has installed one.
     if ("3.38".."3.43").contains(&rusqlite::version()) {
-        drop(connection.prepare("SELECT 1 FROM lnn, lnn_nearest, lnn_pareto, lnn_cells, lnn_info"));
+        drop(connection.prepare("SELECT 1 FROM lnn, lnn_nearest, lnn_pareto, lnn_cells, lnn_info, lnn_impact, lnn_choose"));
     }
     Ok(session)
 }

@@ -7,9 +7,22 @@ use super::names::{alternatives, find, quote};
 use super::table::Table;
 use super::{Error, Result, schema};
 
-/// The table that the user calls `name`.
+/// The ordinary table that the user calls `name`.
 pub fn find_table(db: &Connection, name: &str) -> Result<Table> {
-    match search(db, name, |schema, name| Table::find(db, schema, name))? {
+    find_by(db, name, Table::find)
+}
+
+/// The table or view that the user calls `name`.
+pub fn find_rows(db: &Connection, name: &str) -> Result<Table> {
+    find_by(db, name, Table::find_any)
+}
+
+fn find_by(
+    db: &Connection,
+    name: &str,
+    find: fn(&Connection, &str, &str) -> Result<Option<Table>>,
+) -> Result<Table> {
+    match search(db, name, |schema, name| find(db, schema, name))? {
         Some(table) if schema::is_ours(&table.name) => {
             Err(Error::usage(format!("{} is sqlite-lnn's own table", table.name)))
         }

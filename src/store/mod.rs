@@ -6,6 +6,7 @@
 pub mod authorizer;
 pub mod catalogue;
 pub mod defaults;
+pub mod demand;
 mod error;
 pub mod expression;
 pub mod geometry;
@@ -18,6 +19,7 @@ pub mod lookup;
 pub mod names;
 mod option_error;
 pub mod options;
+pub mod plan_request;
 pub mod positions;
 pub mod reader;
 pub mod request;

@@ -118,6 +118,17 @@ impl Coordinates {
 }
 
 impl Options {
+    /// The names under which a table of points has its nodes or origins, if the sites take those.
+    pub fn node_columns(&self) -> Option<[&str; 3]> {
+        match (&self.coordinates, &self.travel) {
+            (_, Some(TravelOptions { is_cost_table: true, ends: Some([origin, _]), .. })) => {
+                Some([origin, "origin", "id"])
+            }
+            (Coordinates::Node(own), _) => Some([own, "node", "node_id"]),
+            _ => None,
+        }
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("the options have no map with other keys than strings")
     }

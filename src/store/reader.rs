@@ -16,7 +16,7 @@ use super::statement::{Run, Statement};
 use super::table::{Comparison, Table};
 use super::value::{self, Collation, is_absent, number, show};
 use super::{BadRow, Error, OptionError, Result, Setting};
-use crate::crs::{Crs, Kind};
+use crate::crs::Crs;
 use crate::index::{self, Graph, Id, OwnedId, Sites, Space};
 
 /// The bytes that stand for a partition's value.
@@ -26,8 +26,8 @@ pub const WHOLE: &[u8] = b"*";
 
 /// The columns of a reader's statements. After the position come those of the expressions, and the rowid.
 const ID: usize = 0;
-const PARTITION: usize = 1;
-const POSITION: usize = 2;
+pub(super) const PARTITION: usize = 1;
+pub(super) const POSITION: usize = 2;
 
 /// A dataset's options, checked against its table.
 pub struct Reader {
@@ -52,7 +52,6 @@ pub struct Site<'a> {
     pub position: &'a [f64],
     pub p: f64,
     /// Its further columns, if it comes from [`Reader::rows_with`], start at [`Reader::width`].
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub row: &'a Run<'a>,
 }
 
@@ -61,7 +60,18 @@ impl Reader {
         let Definition { schema, source, options, .. } = definition;
         let table = Table::find(db, schema, source)?;
         let table = table.ok_or_else(|| Error::usage(format!("there is no table '{source}'")))?;
-        let id = table.comparison(&options.id)?;
+        Self::of(db, table, options, "p")
+    }
+
+    /// One for `table`, where the option `key` has given the number. Without an id, every row's is 0.
+    pub(super) fn of(
+        db: &Connection,
+        table: Table,
+        options: &Options,
+        key: &'static str,
+    ) -> Result<Self> {
+        let named_id = Some(&*options.id).filter(|id| !id.is_empty());
+        let id = table.comparison(named_id.unwrap_or(&options.coordinates.columns()[0]))?;
         let partition =
             options.partition.as_ref().map(|column| table.comparison(column)).transpose()?;
         if partition.is_some_and(|partition| partition.collation == Collation::Custom) {
@@ -71,11 +81,12 @@ impl Reader {
         }
         let expressions = Rc::new(Expressions::new(
             &table,
-            Setting::new("p", &options.p),
+            Setting::new(key, &options.p),
             options.filter.as_ref().map(|filter| Setting::new("where", filter)),
         )?);
         let or_null = |column: Option<&str>| column.map_or("NULL".to_owned(), quote);
-        let mut columns = vec![quote(&options.id), or_null(options.partition.as_deref())];
+        let mut columns =
+            vec![named_id.map_or("0".into(), quote), or_null(options.partition.as_deref())];
         for column in options.coordinates.columns() {
             table.comparison(column)?;
             columns.push(quote(column));
@@ -86,7 +97,7 @@ impl Reader {
         let links = options
             .travel
             .as_ref()
-            .map(|travel| LinkReader::new(db, schema, travel))
+            .map(|travel| LinkReader::new(db, &table.schema, travel))
             .transpose()?;
         let mut space = positions.crs.kind().space(options.coordinates.dimensions());
         match (&options.coordinates, &links) {
@@ -133,9 +144,28 @@ impl Reader {
         format!("{} {:?}", self.options.to_json(), self.positions.crs.kind())
     }
 
+    /// Refuses `candidates` that are not measured as these sites are.
+    pub fn check_alike(&self, candidates: &Self) -> Result<()> {
+        let kind = |Self { options, space, .. }: &Self| {
+            let travel = options.travel.as_ref().map(|own| (own.is_cost_table, own.direction));
+            (options.node_columns().is_some(), *space, travel)
+        };
+        let (sites, own) = (&self.positions.crs, &candidates.positions.crs);
+        if !kind(self).0 && !kind(candidates).0 && !own.is_measured_as(sites) {
+            let name = &candidates.table.name;
+            return Err(Error::usage(format!("{name} is refused: {}", other_system(own, sites))));
+        }
+        if kind(self) == kind(candidates) {
+            Ok(())
+        } else {
+            Err(index::Error::OtherDistance.into())
+        }
+    }
+
     fn check_readable(&self, db: &Connection) -> Result<()> {
         let Options { id, partition, coordinates, .. } = &self.options;
-        let needed = [id].into_iter().chain(partition).chain(coordinates.columns());
+        let id = Some(id).filter(|id| !id.is_empty());
+        let needed = id.into_iter().chain(partition).chain(coordinates.columns());
         check_readable(
             db,
             &self.table.sql(),
@@ -309,9 +339,11 @@ impl Reader {
     fn blame(&self, row: &Run, p: ValueRef, error: index::Error) -> Error {
         let axis = |axis: usize| POSITION + axis.min(self.options.coordinates.columns().len() - 1);
         match error {
-            index::Error::Probability(_) => self.bad_p(p, error),
+            index::Error::Probability(_) | index::Error::Parameter { .. } => self.bad_p(p, error),
             index::Error::Coordinate { axis: at, .. } => self.bad(row, axis(at), error),
-            index::Error::Longitude(_) => self.bad(row, axis(0), error),
+            index::Error::Longitude(_) | index::Error::UnknownNode(_) => {
+                self.bad(row, axis(0), error)
+            }
             index::Error::Latitude(_) => self.bad(row, axis(1), error),
             index::Error::DuplicateId(_) => {
                 let within = if self.partition.is_some() { " of its partition" } else { "" };
@@ -350,10 +382,20 @@ impl Reader {
             (&mut error, row.get(ID), row.get(self.width() - 1))
         {
             (bad.table, bad.rowid) = (self.table.name.clone(), rowid.as_i64().ok());
-            bad.id = (bad.column != self.options.id && id != rowid).then(|| show(id));
+            let is_named = !self.options.id.is_empty() && bad.column != self.options.id;
+            bad.id = (is_named && id != rowid).then(|| show(id));
         }
         error
     }
+}
+
+/// Why something in the system `own` is refused.
+pub(super) fn other_system(own: &Crs, sites: &Crs) -> String {
+    format!(
+        "it is in {}, and the sites are in {}; reproject one of them, as ogr2ogr -t_srs does",
+        own.name(),
+        sites.name()
+    )
 }
 
 /// Links that declare no system are in that of the sites.
@@ -362,16 +404,7 @@ fn check_same_space(links: &LinkReader, crs: &Crs, space: Space) -> Result<()> {
         _ if space.dimensions() != 2 => {
             format!("sites join it in 2 dimensions, but these have {}", space.dimensions())
         }
-        Some(own)
-            if own != crs
-                && (own.kind() != crs.kind() || crs.kind() == Kind::Plane && *crs != Crs::NONE) =>
-        {
-            format!(
-                "it is in {}, and the sites are in {}; reproject one of them, as ogr2ogr -t_srs does",
-                own.name(),
-                crs.name()
-            )
-        }
+        Some(own) if !own.is_measured_as(crs) => other_system(own, crs),
         _ => return Ok(()),
     };
     Err(OptionError::Refused { setting: Setting::new("network", &links.options.table), reason }

@@ -1,14 +1,12 @@
 //! The options as a user gives them, `key=value` each, and the defaults for those left out.
 
-use std::collections::BTreeMap;
-
 use rusqlite::Connection;
 
 use super::catalogue::{Definition, Entry};
 pub use super::given::Given;
-use super::given::{ask, column};
+use super::given::{self, ask, column};
 use super::lookup::find_table;
-use super::names::{alternatives, find, quote_if_needed};
+use super::names::find;
 use super::options::{Coordinates, Options};
 use super::positions::point_layer;
 use super::reader::Reader;
@@ -58,24 +56,7 @@ pub struct Request(Given);
 
 impl Request {
     pub fn parse(options: &[impl AsRef<str>]) -> Result<Self> {
-        let mut given = BTreeMap::new();
-        for option in options.iter().map(AsRef::as_ref) {
-            let Some((key, value)) = option.split_once('=').filter(|_| !option.contains('\0'))
-            else {
-                return Err(Error::usage(format!(
-                    "expected an option as 'key=value', such as 'p=uptime', found {option:?}"
-                )));
-            };
-            let key = key.trim();
-            let Some(key) = KEYS.into_iter().find(|known| known.eq_ignore_ascii_case(key)) else {
-                let others = alternatives(key, "options", &KEYS);
-                return Err(Error::usage(format!("there is no option '{key}'{others}")));
-            };
-            if given.insert(key, value.to_owned()).is_some() {
-                return Err(Error::usage(format!("the option {key}= is given twice")));
-            }
-        }
-        Self::new(given)
+        Self::new(given::parse(options, &KEYS)?)
     }
 
     pub fn new(mut given: Given) -> Result<Self> {
@@ -148,18 +129,30 @@ impl Request {
         Ok(())
     }
 
-    fn gives_position(&self) -> bool {
+    pub(super) fn gives_position(&self) -> bool {
         POSITIONS.concat().iter().any(|key| self.get(key).is_some())
     }
 
     /// The options for `table`, with each default looked up among its columns.
     fn resolve(&self, db: &Connection, table: &Table) -> Result<Options> {
-        let columns = &table.columns;
         let (id, travel) = (self.id(db, table)?, travel_request::resolve(db, &self.0, table)?);
         let named = match self.get("costs") {
             Some(_) => Ok(Coordinates::Node(id.clone())),
-            None => self.coordinates(columns),
+            None => self.coordinates(&table.columns),
         };
+        let rows = self.rows(db, table, named)?;
+        let p = given::expression(&table.columns, &self.probability(&table.columns)?);
+        Ok(Options { id, p, index: self.strategy()?, travel, ..rows })
+    }
+
+    /// The options that say which rows count and where they are, given the columns `named` for that.
+    pub(super) fn rows(
+        &self,
+        db: &Connection,
+        table: &Table,
+        named: Result<Coordinates>,
+    ) -> Result<Options> {
+        let columns = &table.columns;
         // A layer's attributes are not kept up when its points are moved or reprojected.
         let layer =
             if self.gives_position() { None } else { point_layer(db, table, named.is_ok())? };
@@ -167,20 +160,18 @@ impl Request {
             layer.map_or(named, |column| Ok(Coordinates::Geometry { column, srid: None }))?;
         let is_lon_lat = matches!(coordinates, Coordinates::Geographic(_));
         let crs = self.crs()?.filter(|crs| !is_lon_lat || *crs != Crs::WGS84);
-        let sql =
-            |term: &str| find(columns, term).map_or(term.to_owned(), |name| quote_if_needed(name));
         Ok(Options {
-            id,
+            id: String::new(),
             coordinates,
             crs,
-            p: sql(&self.probability(columns)?),
-            filter: self.get("where").map(sql),
+            p: String::new(),
+            filter: self.get("where").map(|term| given::expression(columns, term)),
             partition: self
                 .get("partition")
                 .map(|name| column(columns, "partition", name))
                 .transpose()?,
-            index: self.strategy()?,
-            travel,
+            index: Strategy::Auto,
+            travel: None,
         })
     }
 
@@ -291,7 +282,7 @@ impl Request {
         ]))
     }
 
-    fn id(&self, db: &Connection, table: &Table) -> Result<String> {
+    pub(super) fn id(&self, db: &Connection, table: &Table) -> Result<String> {
         let columns = &table.columns;
         if let Some(name) = self.get("id") {
             let rowid = table.rowid.filter(|rowid| rowid.eq_ignore_ascii_case(name));
@@ -332,7 +323,7 @@ impl Request {
         Err(ask(&problem, &[&[key]], columns))
     }
 
-    fn get(&self, key: &str) -> Option<&str> {
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str)
     }
 }
@@ -342,5 +333,5 @@ impl Request {
 pub fn default_coordinates(columns: &[String]) -> Result<Option<Coordinates>> {
     let is_there = |key: &&str| !defaults::candidates(columns, key).names.is_empty();
     let is_named = ["x", "lon", "lat"].iter().any(is_there);
-    is_named.then(|| Request(BTreeMap::new()).coordinates(columns)).transpose()
+    is_named.then(|| Request(Given::new()).coordinates(columns)).transpose()
 }

@@ -21,6 +21,7 @@ pub struct Table {
     pub columns: Vec<String>,
     /// A name for the rowid that no column hides, if the table has one.
     pub rowid: Option<&'static str>,
+    is_ordinary: bool,
     /// How each of the columns compares values.
     comparisons: Vec<Comparison>,
 }
@@ -57,6 +58,17 @@ pub struct Uniqueness {
 impl Table {
     /// The ordinary table `name`, or `None` if the schema has nothing of that name.
     pub fn find(db: &Connection, schema: &str, name: &str) -> Result<Option<Self>> {
+        match Self::find_any(db, schema, name)? {
+            Some(Self { name, is_ordinary: false, .. }) => Err(Error::usage(format!(
+                "{name} is a view or a virtual table, whose changes no trigger can follow; use an \
+                 ordinary table, with p= and where= to derive the sites"
+            ))),
+            table => Ok(table),
+        }
+    }
+
+    /// The same for a table that is only read, which may also be a view or a virtual one.
+    pub fn find_any(db: &Connection, schema: &str, name: &str) -> Result<Option<Self>> {
         let sql = format!(
             "SELECT name, rootpage > 0, sql FROM {}.sqlite_master
              WHERE type IN ('table', 'view') AND name = ?1 COLLATE NOCASE",
@@ -64,12 +76,6 @@ impl Table {
         );
         let row = db.query_row(&sql, [name], |row| <(String, bool, String)>::try_from(row));
         let Some((name, is_ordinary, definition)) = row.optional()? else { return Ok(None) };
-        if !is_ordinary {
-            return Err(Error::usage(format!(
-                "{name} is a view or a virtual table, whose changes no trigger can follow; use an \
-                 ordinary table, with p= and where= to derive the sites"
-            )));
-        }
         let table_options = definition.rsplit(')').next().unwrap_or_default();
         let is_strict = table_options.to_ascii_uppercase().contains("STRICT");
         let mut table = Self {
@@ -77,6 +83,7 @@ impl Table {
             name,
             columns: vec![],
             rowid: None,
+            is_ordinary,
             comparisons: vec![],
         };
         table.columns = match table.pragma(db, "table_xinfo", &table.name, |row| row.get("name")) {

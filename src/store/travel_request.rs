@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use super::defaults;
-use super::given::{Given, ask, column};
+use super::given::{self, Given, ask, column};
 use super::lookup::find_table;
 use super::names::{find, quote_if_needed};
 use super::options::{Coordinates, NodeTable, TravelOptions};
@@ -188,7 +188,5 @@ fn ends(
 }
 
 fn expression(given: &Given, columns: &[String], key: &str) -> Option<String> {
-    given
-        .get(key)
-        .map(|term| find(columns, term).map_or(term.clone(), |name| quote_if_needed(name)))
+    given.get(key).map(|term| given::expression(columns, term))
 }

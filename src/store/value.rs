@@ -185,6 +185,17 @@ impl Collation {
         }
     }
 
+    /// A value that has this [`key`](Self::key).
+    pub fn value_of(key: &[u8]) -> ValueRef<'_> {
+        match key.split_first().map(|(tag, bytes)| (tag, bytes, bytes.try_into())) {
+            Some((b'i', _, Ok(bytes))) => ValueRef::Integer(i64::from_le_bytes(bytes)),
+            Some((b'r', _, Ok(bytes))) => ValueRef::Real(f64::from_le_bytes(bytes)),
+            Some((b'b', blob, _)) => ValueRef::Blob(blob),
+            Some((b't', text, _)) => ValueRef::Text(text),
+            _ => ValueRef::Null,
+        }
+    }
+
     /// Sets `key` to bytes that are the same for just those values that are equal to `value`.
     #[inline]
     pub fn key(self, value: ValueRef, key: &mut Vec<u8>) {

@@ -11,6 +11,7 @@ mod common;
 mod interrupts;
 mod line;
 mod network;
+mod planning;
 mod properties;
 mod saving;
 mod sphere;

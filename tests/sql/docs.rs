@@ -20,7 +20,7 @@ fn run(db: &Db, script: &str) -> String {
 fn check(page: &str) {
     let db = Db::with("");
     let blocks: Vec<&str> = page.split("```").skip(1).step_by(2).collect();
-    assert!(blocks.len() > 10);
+    assert!(blocks.len() >= 4);
     for pair in blocks.chunks(2) {
         let (script, expected) =
             (pair[0].strip_prefix("sql").unwrap(), pair[1].strip_prefix("text").unwrap());
@@ -43,6 +43,8 @@ fn the_recipes_show_what_they_print() {
 }
 
 #[test]
-fn the_page_on_travel_shows_what_it_prints() {
+fn the_other_pages_show_what_they_print() {
     check(include_str!("../../docs/travel.md"));
+    check(include_str!("../../docs/planning.md"));
+    check(include_str!("../../docs/logs.md"));
 }

@@ -17,6 +17,7 @@ mod geometry;
 mod hosts;
 mod joins;
 mod network;
+mod planning;
 mod properties;
 mod real_data;
 mod rows;

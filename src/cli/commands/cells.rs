@@ -71,7 +71,7 @@ fn write_intervals(
     output.finish()
 }
 
-/// JSON is GeoJSON. A table or CSV lists the areas or lengths without their shapes.
+/// A table or CSV lists the areas or lengths without their shapes.
 fn write_regions(chosen: &Chosen, bbox: Option<[f64; 4]>, destination: &Destination) -> Result<()> {
     let progress = Progress::spinner("computing the diagram");
     let (kind, index) = (chosen.crs().kind(), chosen.index());
@@ -87,8 +87,7 @@ fn write_regions(chosen: &Chosen, bbox: Option<[f64; 4]>, destination: &Destinat
         )
     };
     drop(progress);
-    let format =
-        destination.asked.filter(|&format| format != Format::Json).unwrap_or(Format::Geojson);
+    let format = destination.format_for_shapes();
     let unit = if chosen.space() == Space::Sphere { on_sphere } else { Unit::Rounded };
     let (layout, sites) = layout(chosen, &[("id", Unit::Exact), (size, unit)], format)?;
     let mut output = Writer::new(destination, &layout, Some(chosen.crs()))?;

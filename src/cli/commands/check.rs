@@ -1,5 +1,5 @@
 use crate::cli::database;
-use crate::cli::output::{Layout, OutputFlags, Unit, Writer};
+use crate::cli::output::{Layout, OutputFlags, Shape, Unit, Writer};
 use crate::cli::report::{Progress, count};
 
 /// Compare each dataset's table, triggers and cache; fail if they differ
@@ -25,7 +25,7 @@ pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
         let result = connection.query_row("SELECT lnn_check(?)", [&name], |row| row.get(0));
         let result: String = result.unwrap_or_else(|error| error.to_string());
         failures += usize::from(result != "ok");
-        output.row([name.as_str().into(), result.as_str().into()])?;
+        output.row(Shape::None, [name.as_str().into(), result.as_str().into()])?;
     }
     let written = output.finish();
     anyhow::ensure!(failures == 0, "{} failed the check", count(failures, "dataset"));

@@ -2,10 +2,12 @@
 
 mod cells;
 mod check;
+mod coverage;
 mod create;
 mod drop;
 mod import;
 mod info;
+mod plan;
 mod plot;
 mod query;
 mod rebuild;
@@ -32,7 +34,10 @@ enum Command {
     Create(create::Arguments),
     Query(query::Arguments),
     Sql(sql::Arguments),
+    Impact(plan::impact::Arguments),
+    Choose(plan::choose::Arguments),
     Cells(cells::Arguments),
+    Coverage(coverage::Arguments),
     Plot(plot::Arguments),
     Rebuild(rebuild::Arguments),
     Info(info::Arguments),
@@ -54,6 +59,9 @@ pub fn run() -> anyhow::Result<()> {
         Command::Create(arguments) => create::run(&arguments),
         Command::Query(arguments) => query::run(&arguments),
         Command::Sql(arguments) => sql::run(&arguments),
+        Command::Impact(arguments) => plan::impact::run(&arguments),
+        Command::Choose(arguments) => plan::choose::run(&arguments),
+        Command::Coverage(arguments) => coverage::run(&arguments),
         Command::Cells(arguments) => cells::run(&arguments),
         Command::Plot(arguments) => plot::run(&arguments),
         Command::Rebuild(arguments) => rebuild::run(&arguments),

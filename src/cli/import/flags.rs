@@ -78,20 +78,53 @@ file_flags!(LinkFlags, "network-", "Reading a network or costs", {
     pub(super) network_crs: Option<Crs>,
 });
 
-file_flags!(PointFlags, "points-", "Reading the points", {
-    /// The coordinate columns, longitude first [default: found by name]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with = "at", help_heading = "Reading the points")]
-    pub(super) points_coords: Vec<String>,
-    /// The column of nodes or origins, where the sites take those [default: found by name]
-    #[arg(long, value_name = "COLUMN", conflicts_with = "at", help_heading = "Reading the points")]
-    pub(super) points_node: Option<String>,
-    /// The column that holds the whole position [default: found by name]
-    #[arg(long, value_name = "COLUMN", conflicts_with = "points_coords", help_heading = "Reading the points")]
-    pub(super) points_geometry: Option<String>,
-    /// The coordinate system [default: as declared, else that of the sites]
-    #[arg(long, value_name = "CODE", help_heading = "Reading the points")]
-    pub(super) points_crs: Option<Crs>,
-});
+/// Declares the flags for a file of points.
+macro_rules! point_flags {
+    ($name:ident, $prefix:literal, $heading:literal) => {
+        file_flags!($name, $prefix, $heading, {
+            /// The coordinate columns, longitude first [default: found by name]
+            #[arg(id = concat!($prefix, "coords"), long = concat!($prefix, "coords"))]
+            #[arg(value_name = "A,B", value_delimiter = ',', help_heading = $heading)]
+            coords: Vec<String>,
+            /// The column of nodes or origins, where the sites take those [default: found by name]
+            #[arg(id = concat!($prefix, "node"), long = concat!($prefix, "node"))]
+            #[arg(value_name = "COLUMN", help_heading = $heading)]
+            node: Option<String>,
+            /// The column that holds the whole position [default: found by name]
+            #[arg(id = concat!($prefix, "geometry"), long = concat!($prefix, "geometry"))]
+            #[arg(value_name = "COLUMN", help_heading = $heading)]
+            #[arg(conflicts_with = concat!($prefix, "coords"))]
+            geometry: Option<String>,
+            /// The coordinate system [default: as declared, else that of the sites]
+            #[arg(id = concat!($prefix, "crs"), long = concat!($prefix, "crs"))]
+            #[arg(value_name = "CODE", help_heading = $heading)]
+            crs: Option<Crs>,
+        });
+
+        impl $name {
+            pub fn options(&self) -> PointOptions {
+                let (geometry, crs) = (self.geometry.clone(), self.crs.clone());
+                PointOptions {
+                    request: Request { geometry, crs, ..self.request() },
+                    coords: self.coords.clone(),
+                    node: self.node.clone(),
+                    decimal_comma: self.decimal_comma,
+                }
+            }
+        }
+    };
+}
+
+point_flags!(PointFlags, "points-", "Reading the points");
+point_flags!(CandidateFlags, "candidates-", "Reading a file of candidates");
+
+/// What either set of flags says.
+pub struct PointOptions {
+    pub(super) request: Request,
+    pub(super) coords: Vec<String>,
+    pub(super) node: Option<String>,
+    pub(super) decimal_comma: bool,
+}
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
     Encoding::for_label_no_replacement(label.as_bytes())

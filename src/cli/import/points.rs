@@ -3,13 +3,13 @@
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::types::ValueRef;
 
-use super::flags::PointFlags;
+use super::flags::PointOptions;
 use super::values::{Kind, Quantity, Spelling};
 use crate::cli::input::{Cell, Input, Opened, Request, Rows};
 use crate::cli::report::{Usage, count, unknown};
 use crate::crs::{self, Crs, Reprojection};
 use crate::store::{defaults, options::Coordinates, value};
-use crate::{Graph, Space};
+use crate::{Graph, Id, Space};
 
 pub struct Points {
     pub input: Input,
@@ -33,25 +33,26 @@ impl Points {
     /// Reads as far as the header of a file whose points are nodes of `graph`, in a column with one of `names`.
     pub fn at_nodes(
         opened: Opened,
-        flags: &PointFlags,
+        flags: &PointOptions,
         names: &[&str],
         graph: &Graph,
         finds_numbers: bool,
     ) -> Result<Self> {
-        let wanted: Vec<String> = match &flags.points_node {
+        let wanted: Vec<String> = match &flags.node {
             Some(name) => vec![name.clone()],
             None => names.iter().map(|&name| name.to_owned()).collect(),
         };
         let input = opened.read(&Request {
             wanted: wanted.clone(),
             coordinates: wanted.clone(),
-            ..flags.request()
+            ..flags.request.clone()
         })?;
         let column = wanted.iter().find_map(|name| input.column(name)).with_context(|| {
             format!(
-                "{}: the points need a column {}; name it with --points-node, from: {}",
+                "{}: the points need a column {}; name it with {}, from: {}",
                 input.name,
                 wanted[0],
+                flags.request.flag("node"),
                 input.columns.join(", ")
             )
         })?;
@@ -63,7 +64,7 @@ impl Points {
             is_assumed: false,
             sites: Crs::NONE,
             reprojection: None,
-            spelling: Spelling::new(flags.decimal_comma, flags.request().prefix),
+            spelling: Spelling::new(flags.decimal_comma, flags.request.prefix),
             finds_numbers,
             kinds: Vec::new(),
         })
@@ -73,25 +74,24 @@ impl Points {
     /// `finds_numbers`, a number may stay text, which saves time where the output is text.
     pub fn open(
         opened: Opened,
-        flags: &PointFlags,
+        flags: &PointOptions,
         own: &Coordinates,
         sites: &Crs,
         finds_numbers: bool,
     ) -> Result<Self> {
         ensure!(
-            flags.points_node.is_none(),
-            Usage("--points-node needs sites with --node or --costs".into())
+            flags.node.is_none(),
+            Usage(format!("{} needs sites with --node or --costs", flags.request.flag("node")))
         );
-        let mut names = flags.points_coords.clone();
+        let mut names = flags.coords.clone();
         if names.is_empty() {
             names.extend(defaults::coordinate_names().map(str::to_owned));
             if !matches!(own, Coordinates::Geometry { .. }) {
                 names.extend(own.columns().iter().cloned());
             }
         }
-        let (geometry, crs) = (flags.points_geometry.clone(), flags.points_crs.clone());
-        let wanted = geometry.clone().map_or(names.clone(), |name| vec![name]);
-        let request = Request { wanted, coordinates: names, geometry, crs, ..flags.request() };
+        let wanted = flags.request.geometry.clone().map_or(names.clone(), |name| vec![name]);
+        let request = Request { wanted, coordinates: names, ..flags.request.clone() };
         let input = opened.read(&request)?;
         let (coordinates, declared) =
             find_coordinates(&input, flags, own, sites).context(input.name.clone())?;
@@ -173,6 +173,7 @@ impl Points {
         }
         let (coordinates, kinds) = (self.coordinates.clone(), self.kinds.clone());
         Ok((!rows.is_empty()).then_some(Chunk {
+            nodes: self.nodes.as_ref().map(|nodes| nodes.0),
             rows,
             points,
             owners,
@@ -184,6 +185,24 @@ impl Points {
         }))
     }
 
+    /// The number in a column of each of the chunk's points, unless it is missing. `check` may refuse it.
+    pub fn numbers(
+        &self,
+        chunk: &Chunk,
+        (column, quantity): (usize, Quantity),
+        check: impl Fn(f64) -> crate::Result<f64>,
+    ) -> Result<Vec<Option<f64>>> {
+        let spelling = chunk.spelling.after(&chunk.rows, [(column, quantity)]);
+        let read = |cell: Cell| match spelling.number(cell, quantity)? {
+            None if cell.is_missing() => Ok(None),
+            None => bail!("{cell} is not a number"),
+            Some(number) => Ok(Some(check(number)?)),
+        };
+        let place = |row| self.input.place_of_cell(&chunk.rows, row, column);
+        let number = |&row: &usize| read(chunk.rows.cell(row, column)).with_context(|| place(row));
+        chunk.owners.iter().map(number).collect()
+    }
+
     /// Turns the file's coordinates into the index's, and checks them.
     fn convert(&mut self, points: &mut [f64], rows: &Rows, owners: &[usize]) -> Result<()> {
         let (dimensions, place) = (self.coordinates.len(), |row| self.input.place(rows, row));
@@ -193,9 +212,10 @@ impl Points {
                 !crs::looks_like_degrees(
                     points.chunks(dimensions).map(|point| [point[0], point[1]])
                 ),
-                "{}: the points look like degrees, but the sites are in {}; give --points-crs 4326, or the points' true system",
+                "{}: the points look like degrees, but the sites are in {}; give --{}crs 4326, or the points' true system",
                 self.input.name,
-                self.sites.name()
+                self.sites.name(),
+                self.spelling.prefix
             );
         }
         if let Some(reprojection) = &self.reprojection {
@@ -223,6 +243,8 @@ pub fn node_point(graph: &Graph, id: ValueRef) -> Result<f64> {
 /// Rows of the file, and the points in them.
 pub struct Chunk {
     rows: Rows,
+    /// The column of nodes, where the points are those.
+    nodes: Option<usize>,
     /// The coordinates as the index takes them.
     pub points: Vec<f64>,
     /// For each point, its row. A row with a missing coordinate has no point.
@@ -243,6 +265,11 @@ impl Chunk {
 
     pub fn width(&self) -> usize {
         self.kinds.len()
+    }
+
+    /// The node of a row that has a point, if the points are nodes.
+    pub fn node(&self, row: usize) -> Option<Id<'_>> {
+        value::node_id(self.spelling.value(self.rows.cell(row, self.nodes?), Kind::Text))
     }
 
     /// A coordinate as it was typed, where text output can copy it.
@@ -271,11 +298,11 @@ impl Chunk {
 /// those with the usual names; and their system, unless nothing tells it from the sites'.
 fn find_coordinates(
     input: &Input,
-    flags: &PointFlags,
+    flags: &PointOptions,
     own: &Coordinates,
     sites: &Crs,
 ) -> Result<(Vec<usize>, Option<Crs>)> {
-    let (named, given, dimensions) = (&flags.points_coords, &flags.points_crs, own.dimensions());
+    let (named, given, dimensions) = (&flags.coords, &flags.request.crs, own.dimensions());
     let find = |names: &[String]| -> Result<Vec<usize>> {
         names
             .iter()
@@ -295,7 +322,7 @@ fn find_coordinates(
     };
     if !named.is_empty() {
         if named.len() != dimensions {
-            bail!(Usage(format!("--points-coords must name {expected}")));
+            bail!(Usage(format!("{} must name {expected}", flags.request.flag("coords"))));
         }
         return Ok((find(named)?, given.clone()));
     }
@@ -316,7 +343,8 @@ fn find_coordinates(
     });
     found.with_context(|| {
         format!(
-            "the points need {expected}; name them with --points-coords, from: {}",
+            "the points need {expected}; name them with {}, from: {}",
+            flags.request.flag("coords"),
             input.columns.join(", ")
         )
     })

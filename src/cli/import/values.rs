@@ -41,7 +41,7 @@ impl Quantity {
 pub struct Spelling {
     decimal_comma: bool,
     /// What the flags for the file start with.
-    prefix: &'static str,
+    pub prefix: &'static str,
 }
 
 impl Spelling {

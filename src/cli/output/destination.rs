@@ -28,10 +28,13 @@ pub struct Destination {
 }
 
 impl OutputFlags {
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
     /// Checks the flags, before the command opens `inputs`.
     pub fn destination(&self, inputs: &[&Path]) -> Result<Destination> {
-        let path = self.file.as_deref().filter(|path| *path != Path::new("-"));
-        let target = path.map(|path| Target::new(path, inputs)).transpose()?;
+        let target = self.file().map(|path| Target::new(path, inputs)).transpose()?;
         let file = target.as_ref().filter(|target| !target.is_device());
         let named = file.and_then(|file| Format::from_str(&file.extension(), false).ok());
         let asked = match (self.format, named, file) {
@@ -56,6 +59,15 @@ impl OutputFlags {
 impl Destination {
     pub fn format(&self) -> Format {
         self.asked.unwrap_or(if self.is_terminal() { Format::Table } else { Format::Csv })
+    }
+
+    /// Rows that are mainly shapes are GeoJSON by default, and for JSON.
+    pub fn format_for_shapes(&self) -> Format {
+        self.asked.filter(|&format| format != Format::Json).unwrap_or(Format::Geojson)
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.target.as_ref().is_some_and(|target| !target.is_device())
     }
 
     pub fn is_terminal(&self) -> bool {

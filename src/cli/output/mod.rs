@@ -3,6 +3,7 @@
 //! A command gets a [`Destination`] from its flags before it does any work, describes its columns in
 //! a [`Layout`], and gives each row's values and [`Shape`] to a [`Writer`], whatever the format.
 
+pub mod bands;
 mod destination;
 mod file;
 mod geojson;
@@ -17,7 +18,6 @@ mod table;
 mod writer;
 
 pub use self::destination::{Destination, OutputFlags};
-pub use self::file::Target;
 pub use self::layout::{Format, Layout, Unit, add_site_columns, text};
 pub use self::shape::Shape;
 pub use self::writer::Writer;

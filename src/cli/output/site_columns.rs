@@ -8,12 +8,12 @@ use foldhash::HashMap;
 use rusqlite::types::ValueRef;
 
 use super::layout::Layout;
-use crate::Id;
 use crate::cli::{input::same, source::Chosen};
 use crate::store::names::quote;
 use crate::store::options::Coordinates;
 use crate::store::reader::Site;
 use crate::store::statement::OutOfMemory;
+use crate::{Id, OwnedId};
 
 /// Up to this many sites are looked up by id, rather than read with all the others.
 const FEW: usize = 1000;
@@ -101,6 +101,23 @@ impl SiteColumns {
             None => layout.nulls(out, layout.width() - self.names.len()..layout.width()),
         }
     }
+}
+
+/// Where each chosen site is, or at least each of `ids`, by its partition, if the layout can show that.
+pub fn positions(
+    chosen: &Chosen,
+    layout: &Layout,
+    ids: Option<&[Id]>,
+) -> Result<HashMap<(usize, OwnedId), [f64; 2]>> {
+    let mut positions = HashMap::default();
+    if layout.format().has_geometry() && chosen.map_crs().is_some() {
+        visit(chosen, &[], ids, |partition, site| {
+            let position = chosen.crs().kind().user_point([site.position[0], site.position[1]]);
+            positions.insert((partition, site.id.into()), position);
+            Ok(())
+        })?;
+    }
+    Ok(positions)
 }
 
 /// Gives `take` each chosen site, or at least each of `ids`, with the number of its partition. Its row

@@ -81,9 +81,13 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    pub fn row<'v>(&mut self, values: impl IntoIterator<Item = ValueRef<'v>>) -> Result<()> {
+    pub fn row<'v>(
+        &mut self,
+        shape: Shape,
+        values: impl IntoIterator<Item = ValueRef<'v>>,
+    ) -> Result<()> {
         let layout = self.layout;
-        self.row_with(Shape::None, |out| {
+        self.row_with(shape, |out| {
             values
                 .into_iter()
                 .enumerate()

@@ -1,7 +1,7 @@
 //! The queries of an index.
 
 use super::batch::{self, Batch};
-use super::cursor::{Neighbours, SpareCursor};
+use super::cursor::{Neighbours, SpareCursor, within};
 use super::index::Index;
 use super::intervals::Intervals;
 use super::query::Query;
@@ -16,23 +16,6 @@ use crate::index::search::Around;
 use crate::index::sites::Id;
 use crate::index::support::Interrupt;
 use crate::index::tree::{Gatherer, NONE};
-
-/// Evaluates `$answer` with `$sites` as the stream of the sites within `$radius` of `$point`.
-macro_rules! within {
-    ($index:expr, $point:expr, $radius:expr, |$sites:ident| $answer:expr) => {{
-        let (mut buffers, tree) = (SpareCursor::new(), &*$index.tree);
-        match &$index.travel {
-            Some(travel) => {
-                let $sites = &mut buffers.cursor().routes(travel, tree, $point, $radius)?;
-                $answer
-            }
-            None => {
-                let $sites = &mut buffers.cursor().around(tree, $point, $radius)?;
-                $answer
-            }
-        }
-    }};
-}
 
 impl Index {
     /// The id of the most likely nearest neighbour of `point`, or `None` if no site has p > 0.
@@ -79,7 +62,9 @@ impl Index {
     pub fn coverage(&self, radius: f64, point: &[f64]) -> Result<f64> {
         check_not_negative("radius", radius)?;
         if self.travel.is_some() {
-            return within!(self, point, radius, |sites| odds::coverage(sites));
+            return within!(SpareCursor::new().cursor(), self, point, radius, |sites| {
+                odds::coverage(sites)
+            });
         }
         // A ball's product needs no buffers, and borrowing them would show.
         let (point, limit) = (self.space().embed(point)?, self.space().squared_limit(radius));
@@ -105,7 +90,7 @@ impl Index {
     ) -> Result<f64> {
         check_not_negative("radius", radius)?;
         let is_hopeless = m > self.tree.counts.possible;
-        within!(self, point, radius, |sites| if is_hopeless {
+        within!(SpareCursor::new().cursor(), self, point, radius, |sites| if is_hopeless {
             Ok(0.0)
         } else {
             odds::at_least(sites, m, interrupted)
@@ -115,13 +100,17 @@ impl Index {
     /// The least radius around `point` whose coverage reaches `chance`, to within the tie window, or
     /// `None` if none does. A chance of 1 needs a site with p = 1.
     pub fn reach(&self, chance: f64, point: &[f64]) -> Result<Option<f64>> {
-        within!(self, point, f64::INFINITY, |sites| odds::reach(sites, chance))
+        within!(SpareCursor::new().cursor(), self, point, f64::INFINITY, |sites| odds::reach(
+            sites, chance
+        ))
     }
 
     /// The mean of the lesser of `cap` and the distance from `point` to the nearest present site.
     pub fn expected_distance(&self, cap: f64, point: &[f64]) -> Result<f64> {
         check_not_negative("cap", cap)?;
-        within!(self, point, cap, |sites| odds::expected_distance(sites, cap))
+        within!(SpareCursor::new().cursor(), self, point, cap, |sites| odds::expected_distance(
+            sites, cap
+        ))
     }
 
     /// The LNN of each point. `points` holds their coordinates, one point after another.
@@ -152,6 +141,23 @@ impl Index {
         interrupted: Interrupt,
     ) -> Result<Batch<'_>> {
         batch::search(self, points, query, interrupted)
+    }
+
+    /// The `answer` for each point, on every core. It is given the point, and a callback to pass on.
+    ///
+    /// ```
+    /// let index = lnn::Index::bulk_load(lnn::Space::Euclidean(1), [(1, [0.0], 0.5)])?;
+    /// let covered = index.map_batch(&[1.0, 9.0], &|| false, |point, _| index.coverage(2.0, point))?;
+    /// assert_eq!(covered, [0.5, 0.0]);
+    /// # Ok::<(), lnn::Error>(())
+    /// ```
+    pub fn map_batch<R: Copy + Send>(
+        &self,
+        points: &[f64],
+        interrupted: Interrupt,
+        answer: impl Fn(&[f64], Interrupt) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        batch::map(self, points, interrupted, answer)
     }
 
     /// The most likely Voronoi diagram of sites on a graph.

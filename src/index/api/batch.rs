@@ -146,6 +146,26 @@ pub(super) fn search<'a>(
     Ok(Batch { jobs, turns })
 }
 
+pub(super) fn map<R: Copy + Send>(
+    index: &Index,
+    points: &[f64],
+    interrupted: Interrupt,
+    answer: impl Fn(&[f64], Interrupt) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let (jobs, turns) = in_jobs(index, points, interrupted, |points, stopped| {
+        let mut answers = memory::with_capacity(points.len())?;
+        for point in points {
+            if answers.len() % 64 == 63 {
+                threads::poll(stopped)?;
+            }
+            answers.push(answer(point, stopped)?);
+        }
+        Ok(answers)
+    })?;
+    let answer = |turn: usize| jobs[turn / JOB_POINTS][turn % JOB_POINTS];
+    memory::collect((0..turns.len).map(|point| answer(turns.of(point))))
+}
+
 /// The results of `work` for each run of `JOB_POINTS` turns.
 fn in_jobs<R: Send>(
     index: &Index,

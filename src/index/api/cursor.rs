@@ -19,6 +19,22 @@ use crate::index::sites::{Id, Point};
 use crate::index::support::{Interrupt, threads};
 use crate::index::tree::{Gatherer, NONE, Tree};
 
+/// Evaluates `$answer` with `$sites` as the stream of the sites within `$radius` of `$point`, in the
+/// buffers of `$cursor`. A closure could not take both kinds of stream.
+macro_rules! within {
+    ($cursor:expr, $index:expr, $point:expr, $radius:expr, |$sites:ident| $answer:expr) => {
+        match &$index.travel {
+            Some(travel) => match &mut $cursor.routes(travel, &$index.tree, $point, $radius)? {
+                $sites => $answer,
+            },
+            None => match &mut $cursor.around(&$index.tree, $point, $radius)? {
+                $sites => $answer,
+            },
+        }
+    };
+}
+pub(super) use within;
+
 /// The rows of one query after another, in buffers that are allocated once.
 ///
 /// It borrows nothing, so each call takes the index that [`start`](Self::start) was given.
@@ -215,7 +231,7 @@ impl Cursor {
     #[inline]
     pub(super) fn poll(&mut self, tree: &Tree, interrupted: Interrupt) -> Result<()> {
         // Besides the sites that it gathers, a query examines more with each dimension.
-        self.gatherer.examined += 64 << tree.axes;
+        self.gatherer.examined += (64 << tree.axes) + 8 * std::mem::take(&mut self.scratch.settled);
         if self.gatherer.examined < 1 << 18 {
             return Ok(());
         }

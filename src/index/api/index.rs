@@ -255,7 +255,14 @@ impl Index {
     }
 
     pub(super) fn over(tree: Tree, cells: Cells, fingerprint: u128) -> Self {
-        Self { tree: Arc::new(tree), cells, travel: None, fingerprint, churn: 0, covered_changes: 0 }
+        Self {
+            tree: Arc::new(tree),
+            cells,
+            travel: None,
+            fingerprint,
+            churn: 0,
+            covered_changes: 0,
+        }
     }
 
     fn take_out(&mut self, id: Id) -> bool {

@@ -2,7 +2,10 @@
 
 mod answers;
 mod batch;
+mod choose;
 mod cursor;
+mod demand;
+mod impact;
 mod index;
 #[cfg(test)]
 mod instruction_sets;
@@ -17,7 +20,14 @@ mod strategy;
 mod unordered;
 
 pub use self::batch::Batch;
+pub use self::choose::{Choice, NewSite, Plan};
+#[cfg(feature = "sqlite")]
+pub(crate) use self::choose::{Market, choose};
 pub use self::cursor::{Cursor, Neighbours};
+#[cfg(feature = "cli")]
+pub(crate) use self::demand::check_amount;
+pub use self::demand::{Demand, Goal};
+pub use self::impact::{Impact, SiteImpact};
 pub use self::index::Index;
 pub use self::intervals::{Interval, Intervals, OwnedInterval};
 pub use self::iter::{Iter, Site};

@@ -2,7 +2,10 @@
 //! the same code as in straight lines.
 
 use super::batch::Batch;
+use super::choose::{Choice, Plan};
 use super::cursor::Neighbours;
+use super::demand::{Demand, Goal};
+use super::impact::Impact;
 use super::index::Index;
 use super::query::Query;
 use super::strategy::Strategy;
@@ -181,6 +184,27 @@ impl Network {
     /// As [`Index::expected_distance`].
     pub fn expected_distance<'a>(&self, cap: f64, point: impl Into<Place<'a>>) -> Result<f64> {
         self.at(point, |point| self.index.expected_distance(cap, point))
+    }
+
+    /// As [`Index::impact`].
+    pub fn impact(
+        &self,
+        demand: &Demand,
+        goal: Goal,
+        interrupted: Interrupt,
+    ) -> Result<Impact<'_>> {
+        self.index.impact(demand, goal, interrupted)
+    }
+
+    /// As [`Index::choose`].
+    pub fn choose(
+        &self,
+        existing: Option<&Self>,
+        demand: &Demand,
+        choice: Choice,
+        interrupted: Interrupt,
+    ) -> Result<Plan<'_>> {
+        self.index.choose(existing.map(|existing| &existing.index), demand, choice, interrupted)
     }
 
     /// The most likely Voronoi diagram: for each site that owns any line, in order of id, its stretches.

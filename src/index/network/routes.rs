@@ -30,6 +30,8 @@ pub(crate) struct Scratch {
     nodes: Vec<(u32, f64)>,
     /// The bits of a cost, which order as it does, and a node or a site.
     queue: BinaryHeap<Reverse<(u64, u32)>>,
+    /// How many items have left the queue, as a measure of work.
+    pub settled: usize,
 }
 
 pub(crate) struct Routes<'a> {
@@ -144,6 +146,7 @@ impl<'a> Routes<'a> {
         let (graph, placement) = (self.graph, self.placement);
         while let Some(Reverse((bits, item))) = self.scratch.queue.pop() {
             let cost = f64::from_bits(bits);
+            self.scratch.settled = (self.scratch.settled + 1).min(1 << 20);
             if item & SITE != 0 {
                 if let near @ Some(_) = self.meet(cost, item & !SITE) {
                     return Ok(near);

@@ -68,8 +68,7 @@ pub(crate) fn stretches<'a>(
         }
         Ok(divider.found)
     })?;
-    let mut all =
-        memory::collect(found.into_iter().flatten())?;
+    let mut all = memory::collect(found.into_iter().flatten())?;
     all.sort_unstable_by_key(|stretch| {
         (tree.ids.id(stretch.owner), stretch.edge, stretch.shares[0].to_bits())
     });

@@ -10,9 +10,10 @@ use crate::index::error::{Result, check_chance};
 use crate::index::support::{Interrupt, memory, threads};
 
 /// A share of a sum that no double can tell.
-const NEGLIGIBLE: f64 = 1e-18;
+pub(super) const NEGLIGIBLE: f64 = 1e-18;
 
-fn absence_within(sites: &mut impl Outward, limit: f64) -> Result<Absence> {
+/// The product over the sites up to `limit`, inclusive.
+pub(crate) fn absence_within(sites: &mut impl Outward, limit: f64) -> Result<Absence> {
     if let Some(absence) = sites.absence_within(limit) {
         return Ok(absence);
     }

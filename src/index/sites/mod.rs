@@ -12,6 +12,7 @@ pub use self::list::Sites;
 pub(super) use self::list::fingerprint;
 pub(super) use self::numbering::{Numbering, SortedIds};
 pub use self::position::Position;
+pub(super) use self::space::Point;
 pub use self::space::Space;
-pub(super) use self::space::{Point, check_probability};
+pub(crate) use self::space::check_probability;
 pub(super) use self::sphere::{FAR, RADIUS};

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use rusqlite::ffi;
 
-use super::arguments::unexpected;
+use super::arguments::text;
 use crate::dataset::admin::{self, Build};
 use crate::dataset::{Error, Result, Session, report};
-use crate::sql::boundary::{Argument, Call, Function, register_function};
+use crate::sql::boundary::{Call, Function, register_function};
 use crate::store::catalogue::Entry;
 use crate::store::request::Request;
 
@@ -22,11 +22,6 @@ pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
 
 /// A view or trigger in a database from elsewhere must not be able to write through us.
 const WRITES: c_int = ffi::SQLITE_DIRECTONLY;
-
-fn text<'a>(argument: &'a Argument, what: &str) -> Result<&'a str> {
-    let value = argument.get()?;
-    value.as_str().map_err(|_| unexpected(what, "text", value))
-}
 
 /// The dataset that the call's one argument names.
 fn entry(call: &Call, function: &CStr) -> Result<Entry> {

@@ -21,6 +21,11 @@ pub fn name<'a>(argument: Option<&'a Argument>, usage: &str) -> Result<Option<&'
     }
 }
 
+pub fn text<'a>(argument: &'a Argument, what: &str) -> Result<&'a str> {
+    let value = argument.get()?;
+    value.as_str().map_err(|_| unexpected(what, "text", value))
+}
+
 /// A number, or `None` for NULL.
 #[inline(always)]
 pub fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {

@@ -9,6 +9,7 @@ mod batch;
 mod cells;
 mod info;
 mod neighbours;
+mod plan;
 mod scalars;
 
 use std::rc::Rc;
@@ -25,6 +26,8 @@ pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
     for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
         register_table::<neighbours::Neighbours>(session, neighbours::shape(order))?;
     }
+    register_table::<plan::Planned>(session, &plan::IMPACT)?;
+    register_table::<plan::Planned>(session, &plan::CHOOSE)?;
     register_table::<cells::Cells>(session, &cells::SHAPE)?;
     register_table::<info::Info>(session, &info::SHAPE)
 }

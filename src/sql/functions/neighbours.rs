@@ -311,8 +311,7 @@ fn read_among(
             &mut other.insert((json.to_vec(), view.subset(&session.db, ids.into_iter())?)).1
         }
     };
-    subset.follow(view);
-    Ok(())
+    subset.follow(view)
 }
 
 #[inline]

@@ -12,12 +12,21 @@ pub struct Answers<'a> {
     sites: SiteColumns,
     /// The first column after the point's.
     first: usize,
+    has_coverage: bool,
 }
 
 impl<'a> Answers<'a> {
-    pub fn new(chosen: &'a Chosen, carried: Vec<String>, format: Format) -> (Self, Layout) {
-        let (sites, first) = (SiteColumns::new(chosen), carried.len());
+    pub fn new(
+        chosen: &'a Chosen,
+        carried: Vec<String>,
+        has_coverage: bool,
+        format: Format,
+    ) -> (Self, Layout) {
         let mut columns = carried.into_iter().map(|name| (name, Unit::Exact)).collect();
+        if has_coverage {
+            add_site_columns(&mut columns, &[("coverage", Unit::Rounded)], &[]);
+        }
+        let (sites, first) = (SiteColumns::new(chosen), columns.len());
         let results = [
             ("rank", Unit::Exact),
             ("id", Unit::Exact),
@@ -25,7 +34,15 @@ impl<'a> Answers<'a> {
             ("distance", if chosen.is_in_metres() { Unit::Metres } else { Unit::Rounded }),
         ];
         add_site_columns(&mut columns, &results, &sites.names);
-        (Self { chosen, sites, first }, Layout::new(format, columns))
+        (Self { chosen, sites, first, has_coverage }, Layout::new(format, columns))
+    }
+
+    /// Appends the last of a point's fields, if it was asked for.
+    #[inline]
+    pub fn add_coverage(&self, fields: &mut Vec<u8>, layout: &Layout, coverage: Option<f64>) {
+        if self.has_coverage {
+            layout.field(fields, self.first - 1, coverage.map_or(ValueRef::Null, ValueRef::Real));
+        }
     }
 
     /// Reads the own columns of the sites about to be written.

@@ -6,13 +6,18 @@ use super::answers::Answers;
 use super::extent::Extent;
 use crate::cli::flags::numbers;
 use crate::cli::import::node_point;
-use crate::cli::output::{Destination, Writer, site_columns};
+use crate::cli::output::{Destination, Shape, Writer, site_columns};
 use crate::cli::report::{self, Usage};
 use crate::cli::source::Chosen;
 use crate::crs::{Crs, Reprojection, fits_globe};
-use crate::index::{Neighbour, OwnedId, Query};
+use crate::index::{Neighbour, Query};
 
-pub fn run(chosen: &Chosen, typed: &str, query: &Query, destination: &Destination) -> Result<()> {
+pub fn run(
+    chosen: &Chosen,
+    typed: &str,
+    (query, coverage): (&Query, Option<f64>),
+    destination: &Destination,
+) -> Result<()> {
     let point = match chosen.nodes() {
         Some(graph) => vec![node_point(graph, typed.trim().into()).context("--at")?],
         None => {
@@ -21,21 +26,21 @@ pub fn run(chosen: &Chosen, typed: &str, query: &Query, destination: &Destinatio
     };
     let found: Vec<Neighbour> = chosen.index().search(&point, query)?.collect();
 
-    let (mut answers, layout) = Answers::new(chosen, Vec::new(), destination.format());
-    let mut positions = foldhash::HashMap::default();
-    if layout.format().has_geometry() && chosen.map_crs().is_some() {
-        let ids: Vec<_> = found.iter().map(|neighbour| neighbour.id).collect();
-        site_columns::visit(chosen, &[], Some(&ids), |_, site| {
-            let position = chosen.crs().kind().user_point([site.position[0], site.position[1]]);
-            positions.insert(OwnedId::from(site.id), position);
-            Ok(())
-        })?;
-    }
+    let (mut answers, layout) =
+        Answers::new(chosen, Vec::new(), coverage.is_some(), destination.format());
+    let coverage = coverage.map(|radius| chosen.index().coverage(radius, &point)).transpose()?;
+    let mut fields = Vec::new();
+    answers.add_coverage(&mut fields, &layout, coverage);
+    let ids: Vec<_> = found.iter().map(|neighbour| neighbour.id).collect();
+    let positions = site_columns::positions(chosen, &layout, Some(&ids))?;
     answers.fetch(&layout, found.iter())?;
     let mut output = Writer::new(destination, &layout, chosen.map_crs())?;
     for answer in found.iter().zip(1..) {
-        let shape = positions.get(&answer.0.id.into()).copied().into();
-        answers.write(&mut output, &layout, (&[], shape), 0, answer)?;
+        let shape = positions.get(&(0, answer.0.id.into())).copied().into();
+        answers.write(&mut output, &layout, (&fields, shape), 0, answer)?;
+    }
+    if found.is_empty() && coverage.is_some() {
+        answers.write_none(&mut output, &layout, (&fields, Shape::None))?;
     }
     output.finish()
 }

@@ -11,7 +11,7 @@ use clap::{ArgGroup, Args};
 
 use crate::Query;
 use crate::cli::flags::distance;
-use crate::cli::import::{PointFlags, Points};
+use crate::cli::import::PointFlags;
 use crate::cli::input::Opened;
 use crate::cli::output::{Format, OutputFlags};
 use crate::cli::report::Usage;
@@ -29,6 +29,7 @@ Examples:
 pub struct Arguments {
     /// The point: longitude and latitude, coordinates as the sites have them, or the id of a node or origin
     #[arg(long, value_name = "LON,LAT", allow_hyphen_values = true)]
+    #[arg(conflicts_with_all = ["points-coords", "points-node"])]
     at: Option<String>,
     /// A file of points, whose other columns are carried through; - is standard input
     #[arg(long, value_name = "FILE")]
@@ -39,6 +40,9 @@ pub struct Arguments {
     /// Only sites within this distance, in metres, a projected system's units or those of the cost
     #[arg(long, value_parser = distance, allow_negative_numbers = true)]
     radius: Option<f64>,
+    /// Add each point's chance that a site within this distance is present
+    #[arg(long, value_name = "RADIUS", value_parser = distance, allow_negative_numbers = true)]
+    coverage: Option<f64>,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
@@ -54,7 +58,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let Some(path) = &arguments.points else {
         let destination = arguments.output.destination(&sources)?;
         let chosen = Chosen::open(&arguments.dataset, Purpose::FewQueries)?;
-        return at::run(&chosen, arguments.at.as_deref().unwrap_or_default(), &query, &destination);
+        return at::run(
+            &chosen,
+            arguments.at.as_deref().unwrap_or_default(),
+            (&query, arguments.coverage),
+            &destination,
+        );
     };
     if path == Path::new("-") && sources.contains(&path.as_path()) {
         bail!(Usage("the sites and the points cannot both come from standard input".into()));
@@ -63,24 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     // First, since closing a file would drop SQLite's locks if it were the same database.
     let opened = Opened::new(path)?;
     let chosen = Chosen::open(&arguments.dataset, Purpose::ManyQueries)?;
-    let (own, finds_numbers) =
-        (&chosen.reader.options.coordinates, destination.format() != Format::Csv);
-    let (flags, travel) = (&arguments.point_flags, chosen.reader.options.travel.as_ref());
-    let points = match (
-        chosen.nodes(),
-        travel.filter(|travel| travel.is_cost_table).and_then(|table| table.ends.as_ref()),
-    ) {
-        (Some(graph), Some([origin, _])) => {
-            Points::at_nodes(opened, flags, &[origin, "origin", "id"], graph, finds_numbers)
-        }
-        (Some(graph), None) => Points::at_nodes(
-            opened,
-            flags,
-            &[&own.columns()[0], "node", "node_id"],
-            graph,
-            finds_numbers,
-        ),
-        (None, _) => Points::open(opened, flags, own, chosen.crs(), finds_numbers),
-    }?;
-    points::run(points, &chosen, &query, &destination)
+    let flags = arguments.point_flags.options();
+    let points = chosen.points(opened, &flags, destination.format() != Format::Csv)?;
+    points::run(points, &chosen, (&query, arguments.coverage), &destination)
 }

@@ -4,7 +4,7 @@
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::thread;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::answers::Answers;
 use super::extent::Extent;
@@ -12,7 +12,7 @@ use super::search::{Found, Part, Search};
 use crate::Query;
 use crate::cli::import::{Chunk, Points};
 use crate::cli::output::{Destination, Layout, Shape, Writer};
-use crate::cli::report::{self, Progress, Usage, count};
+use crate::cli::report::{self, Progress, count};
 use crate::cli::source::Chosen;
 use crate::crs::{Crs, Reprojection};
 use crate::store::value;
@@ -23,25 +23,24 @@ const SAMPLE: usize = 100;
 pub fn run(
     mut points: Points,
     chosen: &Chosen,
-    query: &Query,
+    (query, coverage): (&Query, Option<f64>),
     destination: &Destination,
 ) -> Result<()> {
     let (name, partition) = (points.input.name.clone(), chosen.reader.options.partition.as_deref());
-    let column = partition.and_then(|name| points.input.column(name));
-    if let (Some(partition), None, None) = (partition, column, &chosen.partition) {
-        bail!(Usage(format!(
-            "{} is partitioned by {partition}, but {name} has no such column; give a value with --in",
-            chosen.name
-        )));
-    }
+    let column = chosen.partition_column(&points)?;
     let search = Search {
         chosen: &chosen.partitions,
         column,
         has_default: chosen.partition.is_some(),
         query,
+        coverage,
     };
-    let (answers, layout) =
-        Answers::new(chosen, points.input.columns.clone(), destination.format());
+    let (answers, layout) = Answers::new(
+        chosen,
+        points.input.columns.clone(),
+        coverage.is_some(),
+        destination.format(),
+    );
     let (crs, axes) = (points.crs.clone(), points.coordinates.first_chunk().copied());
     let axes = axes.filter(|_| chosen.map_crs().is_some());
     let output = Writer::new(destination, &layout, axes.map(|_| &crs))?;
@@ -170,9 +169,11 @@ impl Rows<'_> {
             }
             if chunk.owners.get(point) != Some(&row) {
                 self.skipped += 1;
+                self.answers.add_coverage(&mut fields, layout, None);
                 self.answers.write_none(&mut self.output, layout, (&fields, Shape::None))?;
                 continue;
             }
+            self.answers.add_coverage(&mut fields, layout, part.coverage(point));
             let own = (&fields[..], axes.and_then(|axes| position(chunk, axes, row)).into());
             match part.found(point) {
                 Some(Found { partition, rows: rows @ [_, ..] }) => {

@@ -21,14 +21,16 @@ pub struct Search<'a> {
     /// Whether so do the points that leave that column empty.
     pub has_default: bool,
     pub query: &'a Query<'a>,
+    /// The radius, if each point's coverage is wanted.
+    pub coverage: Option<f64>,
 }
 
 /// The answers for some of a chunk's points.
 pub struct Part<'a> {
     pub chunk: Arc<Chunk>,
     pub points: Range<usize>,
-    /// Each with the number of its partition.
-    batches: Vec<(usize, Batch<'a>)>,
+    /// Each with the number of its partition, and any coverages.
+    batches: Vec<(usize, Batch<'a>, Vec<f64>)>,
     /// Each point's batch and place in it; `None` if they are all in the first, in order.
     places: Option<Vec<Option<(usize, usize)>>>,
 }
@@ -42,11 +44,20 @@ impl Part<'_> {
     /// `None` if the point's partition is not among those chosen.
     #[inline(always)]
     pub fn found(&self, point: usize) -> Option<Found<'_>> {
-        let point = point - self.points.start;
-        let (batch, place) =
-            self.places.as_ref().map_or(Some((0, point)), |places| places[point])?;
-        let (partition, batch) = &self.batches[batch];
+        let (batch, place) = self.place(point)?;
+        let (partition, batch, _) = &self.batches[batch];
         Some(Found { partition: *partition, rows: batch.rows(place) })
+    }
+
+    #[inline(always)]
+    pub fn coverage(&self, point: usize) -> Option<f64> {
+        self.place(point).and_then(|(batch, place)| self.batches[batch].2.get(place).copied())
+    }
+
+    #[inline(always)]
+    fn place(&self, point: usize) -> Option<(usize, usize)> {
+        let point = point - self.points.start;
+        self.places.as_ref().map_or(Some((0, point)), |places| places[point])
     }
 }
 
@@ -75,9 +86,17 @@ impl<'a> Search<'a> {
         let coordinates = |points: Range<usize>| {
             &chunk.points[points.start * dimensions..points.end * dimensions]
         };
+        let ask = |partition: usize, points: &[f64]| -> Result<_> {
+            let index = &indexes[partition];
+            let covered = self.coverage.map(|radius| {
+                index.map_batch(points, &|| false, |point, _| index.coverage(radius, point))
+            });
+            let covered = covered.transpose()?.unwrap_or_default();
+            Ok((partition, index.search_batch(points, self.query)?, covered))
+        };
         let Some(column) = self.column else {
-            let batch = indexes[0].search_batch(coordinates(points.clone()), self.query)?;
-            return Ok(Part { chunk, points, batches: vec![(0, batch)], places: None });
+            let batches = vec![ask(0, coordinates(points.clone()))?];
+            return Ok(Part { chunk, points, batches, places: None });
         };
         let mut key = Vec::new();
         let partition = |point: usize| match chunk.value(chunk.owners[point], column) {
@@ -93,7 +112,7 @@ impl<'a> Search<'a> {
                 own.extend(coordinates(point..point + 1));
                 places[point - points.start] = Some((batches.len(), place));
             }
-            batches.push((group[0].0, indexes[group[0].0].search_batch(&own, self.query)?));
+            batches.push(ask(group[0].0, &own)?);
         }
         Ok(Part { chunk, points, batches, places: Some(places) })
     }

@@ -7,7 +7,7 @@ use svg::node::element::{ClipPath, Group, Path, Rectangle, Text};
 
 use crate::cli::report::printable;
 
-const INK: &str = "#22272e";
+pub const INK: &str = "#22272e";
 pub const FAINT_INK: &str = "#59636e";
 pub const LEFT: f64 = 84.0;
 pub const TOP: f64 = 72.0;
@@ -42,10 +42,9 @@ impl Scale {
     /// Round values, at least `spacing` apart on the canvas, and the decimals that they need.
     fn ticks(self, spacing: f64, in_degrees: bool) -> (Vec<f64>, usize) {
         let least = (self.data[1] - self.data[0]) * spacing / self.length();
-        let power = 10_f64.powf(least.log10().floor());
         let factors: &[f64] =
             if in_degrees && least > 10.0 { &[1.5, 3.0, 6.0] } else { &[1.0, 2.0, 5.0] };
-        let step = power * factors.iter().find(|&factor| factor * power >= least).unwrap_or(&10.0);
+        let step = round_step(least, factors);
         let first = (self.data[0] / step).ceil();
         let ticks = (0..20).map(|tick| (first + f64::from(tick)) * step + 0.0);
         (
@@ -53,6 +52,12 @@ impl Scale {
             (-step.log10().floor()).max(0.0) as usize,
         )
     }
+}
+
+/// The first of `factors`, times a power of ten, that is at least `least`.
+pub fn round_step(least: f64, factors: &[f64]) -> f64 {
+    let power = 10_f64.powf(least.log10().floor());
+    power * factors.iter().find(|&factor| factor * power >= least).unwrap_or(&10.0)
 }
 
 /// The range of `values` with a margin, which is never empty.
@@ -104,10 +109,6 @@ impl Panel {
 
     pub fn place(self, [x, y]: [f64; 2]) -> [f64; 2] {
         [self.x.place(x), self.y.place(y)]
-    }
-
-    pub fn value(self, [x, y]: [f64; 2]) -> [f64; 2] {
-        [self.x.value(x), self.y.value(y)]
     }
 
     /// The top left and bottom right corners.
@@ -217,10 +218,6 @@ impl Outline {
     pub fn ring(&mut self, points: impl IntoIterator<Item = [f64; 2]>) {
         self.line(points);
         self.0.push('Z');
-    }
-
-    pub fn rectangle(&mut self, [left, top]: [f64; 2], [right, bottom]: [f64; 2]) {
-        self.ring([[left, top], [right, top], [right, bottom], [left, bottom]]);
     }
 
     pub fn circle(&mut self, [x, y]: [f64; 2], radius: f64) {

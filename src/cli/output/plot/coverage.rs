@@ -1,77 +1,56 @@
-//! The heat map of coverage: the exact value at the middle of each pixel, in classes of a tenth.
+//! The map of coverage, in bands that tell 90% from 99%.
 
 use anyhow::Result;
 use svg::Node;
 use svg::node::element::Group;
 
-use super::canvas::{FAINT_INK, Outline, Panel, rectangle, text};
+use super::canvas::{FAINT_INK, Outline, rectangle, text};
+use super::view::View;
 use crate::Index;
-use crate::cli::report::Progress;
+use crate::cli::output::bands::{LEVELS, Raster};
 
-pub const CLASSES: usize = 10;
+/// With that of no chance at all.
+pub const BANDS: usize = LEVELS.len() + 2;
 /// The side of a pixel on the canvas.
 const PIXEL: f64 = 0.5;
 
-/// Class 0 is no chance at all, and class c a chance of at most c tenths.
-pub fn class(chance: f64) -> usize {
-    // A lone site at p = 0.3 must not land in the next class by rounding.
-    (chance * (1.0 - 1e-9) * CLASSES as f64).ceil() as usize
-}
-
-pub fn colour(class: usize) -> String {
-    match class {
-        0 => "#f3f4f6".to_owned(),
-        _ => format!(
-            "#{:x}",
-            colorous::YELLOW_GREEN_BLUE.eval_continuous(0.02 + 0.075 * class as f64)
-        ),
+/// From pale yellow through green to dark blue, so that each band is darker than the last.
+pub fn colour(band: usize) -> String {
+    match band {
+        0 => "#d3d7dc".to_owned(),
+        _ => format!("#{:x}", colorous::VIRIDIS.eval_continuous(1.0 - 0.125 * (band - 1) as f64)),
     }
 }
 
-/// Draws each class as one path, from the runs of its pixels in each row.
-pub fn heat_map(
-    index: &Index,
-    radius: f64,
-    panel: Panel,
-    wrapped: impl Fn([f64; 2]) -> [f64; 2],
-) -> Result<Group> {
-    let [columns, rows] = [panel.x, panel.y].map(|scale| (scale.length() / PIXEL) as usize);
-    let [left, top] = panel.corners()[0];
-    let corner =
-        |column: usize, row: usize| [left + column as f64 * PIXEL, top + row as f64 * PIXEL];
-    let mut outlines = vec![Outline::default(); CLASSES + 1];
-    let progress = Progress::of_rows(rows, "computing coverage");
-    for row in 0..rows {
-        let class = |column| -> Result<usize> {
-            let point = wrapped(panel.value(corner(column, row).map(|side| side + PIXEL / 2.0)));
-            Ok(class(index.coverage(radius, &point)?))
-        };
-        let classes = (0..columns).map(class).collect::<Result<Vec<_>>>()?;
-        let mut column = 0;
-        for run in classes.chunk_by(|a, b| a == b) {
-            outlines[run[0]].rectangle(corner(column, row), corner(column + run.len(), row + 1));
-            column += run.len();
+/// Each pixel has the exact coverage at its middle. One with none is left clear.
+pub fn heat_map(index: &Index, radius: f64, view: &View) -> Result<Group> {
+    let (panel, ([w, e], [s, n])) = (view.panel, (view.panel.x.data, view.panel.y.data));
+    let size = [panel.x, panel.y].map(|scale| (scale.length() / PIXEL) as i64);
+    let bands = Raster { index, radius, levels: &LEVELS, bbox: [w, s, e, n], size }.bands()?;
+    let mut group = Group::new().set("shape-rendering", "crispEdges").set("fill-rule", "evenodd");
+    for (areas, band) in bands.iter().zip(1..) {
+        let mut outline = Outline::default();
+        for ring in
+            areas.iter().flat_map(|area| [area.exterior()].into_iter().chain(area.interiors()))
+        {
+            outline.ring(ring.coords().map(|&corner| panel.place(corner.into())));
         }
-        progress.set(row);
+        group.append(outline.filled(&colour(band)));
     }
-    let mut group = Group::new().set("shape-rendering", "crispEdges");
-    for (class, outline) in outlines.into_iter().enumerate() {
-        group.append(outline.filled(&colour(class)));
-    }
-    Ok(Group::new().add(group))
+    Ok(group)
 }
 
-pub fn legend([x, y]: [f64; 2], colour: fn(usize) -> String) -> Group {
-    const SIDE: f64 = 18.0;
-    let top_of = |class: usize| y + 16.0 + SIDE * (CLASSES - class) as f64;
+/// `none` is the colour of no chance at all.
+pub fn legend([x, y]: [f64; 2], none: &str) -> Group {
+    const SIDE: f64 = 20.0;
+    let top_of = |band: usize| y + 16.0 + SIDE * (BANDS - 1 - band) as f64;
     let label = |y: f64, words: &str| text([x + SIDE + 6.0, y + 4.0], words).set("fill", FAINT_INK);
-    let mut group = Group::new().add(text([x, y], "coverage"));
-    for class in 0..=CLASSES {
-        let gap = if class == 0 { 14.0 } else { 0.0 };
-        group.append(rectangle([x, top_of(class) + gap], [SIDE, SIDE]).set("fill", colour(class)));
-        if class.is_multiple_of(2) {
-            group.append(label(top_of(class), &format!("{}%", 100 * class / CLASSES)));
-        }
+    let mut group = Group::new().add(text([x, y], "coverage")).add(label(top_of(0), "0%"));
+    for (top, band) in LEVELS.iter().chain([&1.0]).zip(1..) {
+        group.append(rectangle([x, top_of(band)], [SIDE, SIDE]).set("fill", colour(band)));
+        group.append(label(top_of(band), &format!("{}%", (1000.0 * top).round() / 10.0)));
     }
-    group.add(label(top_of(0) + 14.0 + SIDE / 2.0, "none"))
+    let square =
+        rectangle([x, top_of(0) + 14.0], [SIDE, SIDE]).set("fill", none).set("stroke", colour(0));
+    group.add(square).add(label(top_of(0) + 14.0 + SIDE / 2.0, "none"))
 }

@@ -23,7 +23,7 @@ const SAMPLES: usize = 4000;
 const DEPTH: usize = 12;
 
 pub fn draw(scene: &Scene) -> Result<String> {
-    let index = scene.chosen.index();
+    let index = &scene.index;
     let window = match scene.bbox {
         Some(&[lo, hi]) => [lo, hi],
         _ => extent(scene.sites.iter().map(|site| site.position[0])),

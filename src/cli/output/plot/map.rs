@@ -6,32 +6,38 @@ use foldhash::HashMap;
 use svg::Node;
 use svg::node::element::Group;
 
+use super::background::Background;
 use super::canvas::{Axis, BOTTOM, Canvas, Outline, TOP};
 use super::colours::{self, Owners};
 use super::scene::Scene;
 use super::streets::{self, Streets};
 use super::view::View;
 use super::{coverage, marks};
-use crate::cli::report::Progress;
+use crate::cli::{report::Progress, source::Chosen};
 use crate::crs::Crs;
-use crate::{Region, Space};
+use crate::{Index, Region, Space};
 
 const LEGEND_WIDTH: f64 = 130.0;
 /// The titles need this much.
 const LEAST_WIDTH: f64 = 860.0;
 
-pub fn draw(scene: &Scene) -> Result<String> {
-    let (index, crs) = (scene.chosen.index(), scene.chosen.crs());
-    let bbox = scene.bbox.map(TryInto::try_into).transpose()?;
-    let (graph, is_placed) =
-        (scene.chosen.graph.as_ref(), bbox.is_some() || scene.chosen.nodes().is_none());
-    let found = is_placed.then(|| crs.kind().index_bbox(index, bbox)).transpose()?.flatten();
-    let bbox = match graph {
-        Some(graph) if bbox.is_none() => {
-            streets::default_bbox(graph, found).context("there are no links to plot")?
+/// The box that was given, in the index's coordinates, or else the one around the sites and their streets.
+pub fn bbox(chosen: &Chosen, index: &Index, given: Option<&[f64]>) -> Result<[f64; 4]> {
+    let given = given.map(TryInto::try_into).transpose()?;
+    let is_placed = given.is_some() || chosen.nodes().is_none();
+    let found =
+        is_placed.then(|| chosen.crs().kind().index_bbox(index, given)).transpose()?.flatten();
+    match &chosen.graph {
+        Some(graph) if given.is_none() => {
+            streets::around_streets(graph, found).context("there are no links to draw")
         }
-        _ => found.context("there are no sites to plot")?,
-    };
+        _ => found.context("there are no sites to draw"),
+    }
+}
+
+pub fn draw(scene: &Scene, background: Option<Background>) -> Result<String> {
+    let (index, crs, graph) = (&scene.index, scene.chosen.crs(), scene.chosen.graph.as_ref());
+    let bbox = bbox(scene.chosen, index, scene.bbox)?;
     let view = View::new(bbox, scene.chosen.space() == Space::Sphere);
     let (panel, streets) = (view.panel, graph.map(|graph| Streets::new(index, graph, &view, bbox)));
     let sites = scene.sites.iter().filter(|site| view.holds(site.position));
@@ -39,6 +45,9 @@ pub fn draw(scene: &Scene) -> Result<String> {
     let marks = marks::Marks::new(sites.collect(), panel);
 
     let reading = match scene.coverage {
+        Some(_) if scene.sites.iter().any(|site| site.is_new) => {
+            "The new ones are numbered by their gain. The colour is the chance of a present site."
+        }
         Some(_) => "The colour is the chance that at least one site that near is present.",
         None if streets.is_some() => {
             "Each street has the colour of its most likely nearest site, or is grey if it has none."
@@ -49,29 +58,32 @@ pub fn draw(scene: &Scene) -> Result<String> {
     let size = [(right + LEGEND_WIDTH).max(LEAST_WIDTH), bottom.max(TOP + 380.0) + BOTTOM];
     let mut canvas = Canvas::new(size, &scene.title, &scene.subtitle(marks.len(), reading));
     let legend = [right + 22.0, top + 10.0];
-    let classes = [legend[0], legend[1] + marks::LEGEND_HEIGHT];
-    let (mut content, owners) = match (scene.coverage, streets) {
+    let bands = [legend[0], legend[1] + marks::LEGEND_HEIGHT];
+    let progress = Progress::spinner("computing the map");
+    let (map, owners) = match (scene.coverage, streets) {
         (Some(radius), Some(streets)) => {
-            let _progress = Progress::spinner("computing coverage");
-            canvas.add(coverage::legend(classes, streets::colour_of_class));
+            canvas.add(coverage::legend(bands, &coverage::colour(0)));
             (streets.coverage(radius)?, None)
         }
         (Some(radius), None) => {
-            canvas.add(coverage::legend(classes, coverage::colour));
-            (coverage::heat_map(index, radius, panel, |point| view.wrapped(point))?, None)
+            canvas.add(coverage::legend(bands, "none"));
+            (coverage::heat_map(index, radius, &view)?, None)
         }
-        (None, Some(streets)) => {
-            let _progress = Progress::spinner("computing the diagram");
-            streets.diagram().map(|(content, owners)| (content, Some(owners)))?
-        }
+        (None, Some(streets)) => streets.diagram().map(|(map, owners)| (map, Some(owners)))?,
         (None, None) => {
-            let _progress = Progress::spinner("computing the diagram");
-            let (content, owners) =
+            let (map, owners) =
                 regions(&index.regions(Some(bbox), &|| false)?, &view, marks.spacing());
-            (content, Some(owners))
+            (map, Some(owners))
         }
     };
-    content.append(marks.draw(owners.as_ref()));
+    drop(progress);
+    let content = match background.map(|layer| layer.draw(crs, &view)).transpose()? {
+        Some([under, over]) => Group::new().add(under).add(map).add(over),
+        None => Group::new().add(map),
+    };
+    let new = scene.sites.iter().filter(|site| site.is_new);
+    let new = marks::new_sites(new.map(|site| (view.place(site.position), &*site.label)));
+    let content = content.add(marks.draw(owners.as_ref())).add(new).add(view.scale_bar());
     canvas.add(marks.legend(legend));
 
     let [x, y] = match scene.chosen.reader.options.coordinates.columns() {
@@ -98,11 +110,8 @@ fn regions<'a>(regions: &[Region<'a>], view: &View, spacing: f64) -> (Group, Own
             .iter()
             .flat_map(|part| [part.exterior()].into_iter().chain(part.interiors()))
         {
-            // A ring moves as a whole to its side of the antimeridian.
-            let middle = ring.coords().map(|corner| corner.x).sum::<f64>() / ring.0.len() as f64;
-            let shift = view.unwrapped(middle) - middle;
             outline
-                .ring(ring.coords().map(|corner| view.panel.place([corner.x + shift, corner.y])));
+                .ring(view.place_all(&Vec::from_iter(ring.coords().map(|&corner| corner.into()))));
             for corner in ring.coords().skip(1) {
                 let others = meeting.entry([corner.x, corner.y].map(f64::to_bits)).or_default();
                 touching.extend(others.iter().map(|&other| (other, number)));
@@ -119,5 +128,5 @@ fn regions<'a>(regions: &[Region<'a>], view: &View, spacing: f64) -> (Group, Own
     for (outline, colour) in outlines.into_iter().zip(&colours) {
         group.append(outline.filled(&colour.light()));
     }
-    (Group::new().add(group), regions.iter().map(|region| region.id).zip(colours).collect())
+    (group, regions.iter().map(|region| region.id).zip(colours).collect())
 }

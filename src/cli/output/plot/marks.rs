@@ -111,3 +111,15 @@ impl<'a> Marks<'a> {
         group
     }
 }
+
+/// A disc for each new site, with its rank. Later units at one place are hidden under the first.
+pub fn new_sites<'a>(sites: impl DoubleEndedIterator<Item = ([f64; 2], &'a str)>) -> Group {
+    let mut group = Group::new().set("font-size", 9).set("text-anchor", "middle");
+    for ([x, y], rank) in sites.rev() {
+        let mut disc = Outline::default();
+        disc.circle([x, y], 5.0 + 1.5 * rank.len() as f64);
+        group.append(disc.stroked("white", 1.2).set("fill", "#d1242f"));
+        group.append(text([x, y + 3.2], rank).set("fill", "white"));
+    }
+    group
+}

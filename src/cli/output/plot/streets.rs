@@ -9,10 +9,8 @@ use super::canvas::Outline;
 use super::colours::{self, Owners};
 use super::coverage;
 use super::view::View;
+use crate::cli::output::bands;
 use crate::index::{Graph, Index, Space};
-
-/// Streets that lead to no site.
-pub const NO_SITE: &str = "#d3d7dc";
 
 pub struct Streets<'a> {
     index: &'a Index,
@@ -24,7 +22,7 @@ pub struct Streets<'a> {
 }
 
 /// The box around the streets, or the part of it that is in `sites`.
-pub fn default_bbox(graph: &Graph, sites: Option<[f64; 4]>) -> Option<[f64; 4]> {
+pub fn around_streets(graph: &Graph, sites: Option<[f64; 4]>) -> Option<[f64; 4]> {
     graph.lines().next()?;
     let [[w, e], [s, n]] =
         [0, 1].map(|axis| super::canvas::extent(graph.lines().flatten().map(|at| at[axis])));
@@ -88,32 +86,24 @@ impl<'a> Streets<'a> {
         ))
     }
 
-    /// The exact coverage at the middle of each unit of the canvas, in classes.
+    /// The exact coverage at the middle of each unit of the canvas, in bands.
     pub fn coverage(self, radius: f64) -> Result<Group> {
-        let mut outlines = vec![Outline::default(); coverage::CLASSES + 1];
+        let mut outlines = vec![Outline::default(); coverage::BANDS];
         self.index.coverage_along(
             radius,
             (self.bbox, self.view.unit()),
-            coverage::class,
+            |chance| bands::band(&bands::LEVELS, chance),
             |class, line| {
                 outlines[class].line(line.into_iter().map(|at| self.view.place(at)));
             },
         )?;
-        Ok(self.draw(outlines.into_iter().zip((0..).map(colour_of_class))))
+        Ok(self.draw(outlines.into_iter().zip((0..).map(coverage::colour))))
     }
 
     fn draw(self, lines: impl Iterator<Item = (Outline, String)>) -> Group {
         let mut group = Group::new().set("stroke-linecap", "round");
-        group.append(self.outline.stroked(NO_SITE, self.width));
+        group.append(self.outline.stroked(&coverage::colour(0), self.width));
         lines.for_each(|(outline, colour)| group.append(outline.stroked(&colour, self.width)));
-        Group::new().add(group)
-    }
-}
-
-/// The heat map's pale end would not show in a thin line.
-pub fn colour_of_class(class: usize) -> String {
-    match class {
-        0 => NO_SITE.to_owned(),
-        _ => format!("#{:x}", colorous::VIRIDIS.eval_continuous(1.05 - 0.095 * class as f64)),
+        group
     }
 }

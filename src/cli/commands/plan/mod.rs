@@ -1,0 +1,6 @@
+//! `lnn impact` and `lnn choose`.
+
+mod candidates;
+pub mod choose;
+mod demand;
+pub mod impact;
