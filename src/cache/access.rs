@@ -26,6 +26,7 @@ mod platform {
     }
 
     /// The database file's owner, group and mode.
+    #[derive(Clone)]
     pub struct Access {
         owner: u32,
         group: u32,
@@ -102,6 +103,7 @@ mod platform {
         fs::symlink_metadata(path).is_ok_and(|folder| folder.is_dir())
     }
 
+    #[derive(Clone)]
     pub struct Access;
 
     impl Access {

@@ -69,6 +69,11 @@ impl SledFolder {
         Ok(this)
     }
 
+    /// A lock that keeps this folder of `parent` from being cleared.
+    pub fn keep(&self, parent: &Path) -> Option<File> {
+        read_lock(&parent.join(self.name())).inspect(|lock| drop(lock.try_lock_shared()))
+    }
+
     /// Opens this folder of `parent`.
     pub fn open<'a>(
         &self,
@@ -76,7 +81,7 @@ impl SledFolder {
         interrupted: Interrupt<'a>,
     ) -> Result<ValueReader<'a>, Miss> {
         let folder = parent.join(self.name());
-        let lock = read_lock(&folder).inspect(|lock| drop(lock.try_lock_shared()));
+        let lock = self.keep(parent);
         let scratch = Scratch::new()?;
         // sled removes its own folder, and must not take the scratch folder's lock with it.
         let copy = scratch.path().join("sled");

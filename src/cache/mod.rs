@@ -47,6 +47,7 @@ pub struct Manifest<L> {
 }
 
 /// One dataset's place in the cache.
+#[derive(Clone)]
 pub struct Cache {
     /// The folder of all the database's datasets.
     root: PathBuf,
@@ -111,6 +112,11 @@ impl Cache {
             writer.clear_unpublished::<L>();
         }
         manifest.version.open(&self.folder, interrupted)
+    }
+
+    /// A lock that keeps writers from deleting the version of `manifest`.
+    pub fn keep<L>(&self, manifest: &Manifest<L>) -> Option<File> {
+        manifest.version.keep(&self.folder)
     }
 
     /// What the dataset's folder holds beside the version named `published`.

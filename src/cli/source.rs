@@ -158,7 +158,7 @@ impl Chosen {
         let reader = Reader::new(&database, &definition)?;
         let mut partitions = Partitions::new(reader.partition, view.none().clone());
         for value in &values {
-            view.select(value.into());
+            view.select(value.into())?;
             partitions.push(value.into(), view.index().clone());
         }
         let graph = view.index().graph().cloned();

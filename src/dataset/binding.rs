@@ -118,6 +118,7 @@ impl Open<'_> {
                 && (snapshot.is_committed || now.activity != Activity::Reading)
         };
         is_same(self.dataset.sites.glance(self.db, &self.probes.0), snapshot.stamp)
+            && !snapshot.partitions.is_lost()
             && self.links().is_none_or(|(links, probe)| {
                 is_same(
                     links.glance(self.db, probe),
@@ -179,6 +180,7 @@ impl Dataset {
         snapshots.extend(self.current.clone());
         // The dataset may have been made again, or its layer reprojected.
         snapshots.retain(|snapshot| snapshot.partitions.space() == self.reader.space);
+        snapshots.retain(|snapshot| !snapshot.partitions.is_lost());
         snapshots
     }
 }

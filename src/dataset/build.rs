@@ -20,7 +20,8 @@ pub fn build(
     let interrupted = host::interruption(db);
     let mut partitions = Partitions::new(reader.space, scan.graph.as_ref())?;
     for (key, sites) in scan.partitions {
-        let same = earlier.map(|earlier| earlier.get(&key).index());
+        let same = earlier.map(|earlier| earlier.get(&key, &interrupted)).transpose()?;
+        let same = same.map(|same| same.index());
         let index = match same.filter(|index| {
             index.len() == sites.len() && index.fingerprint() == sites.fingerprint()
         }) {
@@ -52,7 +53,7 @@ pub fn with_cells(db: &Connection, reader: &Reader, partitions: &Partitions) -> 
     const FEWEST_SITES: usize = 64;
     let fewest = if reader.partition.is_some() { FEWEST_SITES } else { 0 };
     let (mut result, interrupted) = (partitions.clone(), host::interruption(db));
-    for (key, index) in partitions.iter().filter(|(_, index)| index.len() >= fewest) {
+    for (key, index) in partitions.all(&interrupted)?.filter(|(_, index)| index.len() >= fewest) {
         if interrupted() {
             return Err(index::Error::Interrupted.into());
         }

@@ -30,21 +30,22 @@ pub fn graph(open: &mut Open) -> Result<Option<StampedGraph>> {
     }
     let (db, dataset): (&Connection, _) = (open.db, &*open.dataset);
     let manifest = dataset.stored.manifest().ok();
+    // The indexes that are kept hold their graph, so an equal one would only double the memory.
+    let known = |fingerprint| {
+        let links = dataset.in_memory().into_iter().filter_map(|snapshot| snapshot.links.clone());
+        links.map(|links| links.graph).find(|graph| graph.fingerprint() == fingerprint)
+    };
     if let Some(manifest) = &manifest
-        && let Some((stamp, _)) = manifest.label.links.filter(|&(stamp, _)| is_same(stamp))
-        && let Ok(graph) = dataset.stored.load_graph(db, manifest)?
+        && let Some((stamp, fingerprint)) =
+            manifest.label.links.filter(|&(stamp, _)| is_same(stamp))
+        && let Ok(graph) = known(fingerprint)
+            .map_or_else(|| dataset.stored.load_graph(db, manifest), |graph| Ok(Ok(graph)))?
     {
         return Ok(Some(again(&now, graph, stamp)));
     }
     let current = dataset.current.as_ref().and_then(|current| current.links.as_ref());
     let Some(scanned) = dataset.reader.graph(db)? else { return Ok(None) };
-    // The indexes that are kept hold the old one, so an equal one would only double the memory.
-    let known =
-        dataset.in_memory().into_iter().filter_map(|snapshot| Some(snapshot.links.clone()?.graph));
-    let graph = known
-        .into_iter()
-        .find(|graph| graph.fingerprint() == scanned.fingerprint())
-        .unwrap_or(scanned);
+    let graph = known(scanned.fingerprint()).unwrap_or(scanned);
     let links = StampedGraph {
         graph,
         stamp: now.stamp(Basis::Scan { previous: current.and_then(|links| links.stamp) }),

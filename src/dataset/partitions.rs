@@ -1,75 +1,22 @@
 //! An index for each partition, in a map that is cheap to copy and change.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rpds::HashTrieMapSync;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use super::Result;
-use crate::index::{Graph, Index, Sites, Space, Strategy};
-use crate::store::reader::PartitionKey;
-
-/// Building cells takes about as long as they save on this many queries for each site.
-const QUERIES_PER_SITE: usize = 4;
-const FEWEST_QUERIES: usize = 4096;
-
-/// The index of one partition, which gains cells once enough queries have come to pay for them.
-pub struct Partition {
-    first: Index,
-    with_cells: OnceLock<Index>,
-    queries: AtomicUsize,
-}
-
-impl Partition {
-    fn new(index: Index) -> Arc<Self> {
-        Arc::new(Self { first: index, with_cells: OnceLock::new(), queries: AtomicUsize::new(0) })
-    }
-
-    /// The best index so far.
-    #[inline]
-    pub fn index(&self) -> &Index {
-        self.index_as_of(true)
-    }
-
-    /// The index that was best when [`has_gained_cells`](Self::has_gained_cells) gave this answer.
-    #[inline]
-    pub fn index_as_of(&self, had_gained_cells: bool) -> &Index {
-        if had_gained_cells { self.with_cells.get().unwrap_or(&self.first) } else { &self.first }
-    }
-
-    #[inline]
-    pub fn has_gained_cells(&self) -> bool {
-        self.with_cells.get().is_some()
-    }
-
-    /// Counts a query that cells would speed up. The one that tips the balance builds them.
-    #[inline]
-    pub fn count_queries(
-        &self,
-        count: usize,
-        build: impl FnOnce(&Index) -> Result<Index>,
-    ) -> Result<()> {
-        let price = FEWEST_QUERIES + QUERIES_PER_SITE * self.first.len();
-        let before = self.queries.fetch_add(count, Ordering::Relaxed);
-        if before < price && before + count >= price {
-            let built =
-                build(&self.first).inspect_err(|_| self.queries.store(0, Ordering::Relaxed));
-            let _ = self.with_cells.set(built?);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub fn wants_cells(&self, strategy: Strategy) -> bool {
-        strategy != Strategy::Pareto && self.first.cell_count() == 0 && !self.has_gained_cells()
-    }
-}
+use super::partition::Partition;
+use super::shards::Shards;
+use crate::index::{Graph, Index, Interrupt, Sites, Space};
+use crate::store::reader::{PartitionKey, WHOLE};
 
 /// The partitions that have sites.
 #[derive(Clone)]
 pub struct Partitions {
+    /// Over `stored`, it also has the partitions that have lost all their sites.
     map: HashTrieMapSync<PartitionKey, Arc<Partition>>,
+    stored: Option<Arc<Shards>>,
     /// What every other partition is.
     empty: Arc<Partition>,
     sites: usize,
@@ -81,38 +28,82 @@ impl Partitions {
         let empty = Index::without_cells(Sites::new(space)?)?;
         let empty =
             Partition::new(graph.into_iter().fold(empty, |index, graph| index.on(graph, None)));
-        Ok(Self { map: HashTrieMapSync::new_sync(), empty, sites: 0, fingerprint: 0 })
+        Ok(Self { map: HashTrieMapSync::new_sync(), stored: None, empty, sites: 0, fingerprint: 0 })
     }
 
+    /// In place of none, the partitions of `shards`, which have so many sites and this fingerprint.
+    pub fn of_shards(self, shards: Shards, sites: usize, fingerprint: u128) -> Self {
+        Self { stored: Some(Arc::new(shards)), sites, fingerprint, ..self }
+    }
+
+    /// All the sites of a dataset without partitions, and none of any other.
     #[inline]
-    pub fn get(&self, key: &[u8]) -> &Arc<Partition> {
-        self.map.get(key).unwrap_or(&self.empty)
+    pub fn whole(&self) -> &Arc<Partition> {
+        self.map.get(WHOLE).unwrap_or(&self.empty)
     }
 
+    /// The partition, unless it has yet to be loaded.
+    #[inline]
+    pub fn in_memory(&self, key: &[u8]) -> Option<&Arc<Partition>> {
+        let found = match (self.map.get(key), &self.stored) {
+            (None, Some(stored)) => stored.get(key)?,
+            (found, _) => found,
+        };
+        Some(found.unwrap_or(&self.empty))
+    }
+
+    pub fn get(&self, key: &[u8], interrupted: Interrupt) -> Result<&Arc<Partition>> {
+        if let (None, Some(stored)) = (self.in_memory(key), &self.stored) {
+            stored.load(Some(key), interrupted)?;
+        }
+        Ok(self.in_memory(key).expect("it has been loaded"))
+    }
+
+    /// The caller must have [got](Self::get) the partition that it replaces.
     pub fn set(&mut self, key: &[u8], index: Index) {
-        if let Some(old) = self.map.get(key) {
-            self.sites -= old.first.len();
-            self.fingerprint = self.fingerprint.wrapping_sub(share(key, old.first.fingerprint()));
-        }
-        if index.is_empty() {
-            self.map.remove_mut(key);
-        } else {
-            self.sites += index.len();
-            self.fingerprint = self.fingerprint.wrapping_add(share(key, index.fingerprint()));
-            self.map.insert_mut(key.into(), Partition::new(index));
+        let old = self.in_memory(key).expect("it has been loaded").index();
+        let print =
+            |index: &Index| if index.is_empty() { 0 } else { share(key, index.fingerprint()) };
+        let fingerprint = self.fingerprint.wrapping_sub(print(old)).wrapping_add(print(&index));
+        (self.sites, self.fingerprint) = (self.sites - old.len() + index.len(), fingerprint);
+        match index.is_empty() && self.stored.is_none() {
+            true => drop(self.map.remove_mut(key)),
+            false => self.map.insert_mut(key.into(), Partition::new(index)),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&[u8], &Index)> {
-        self.map.iter().map(|(key, partition)| (&**key, partition.index()))
+    /// Those that are in memory.
+    pub fn loaded(&self) -> impl Iterator<Item = (&[u8], &Index)> {
+        let stored = self.stored.iter().flat_map(|stored| stored.iter());
+        let all = self.map.iter().chain(stored.filter(|(key, _)| !self.map.contains_key(*key)));
+        all.map(|(key, partition)| (&**key, partition.index()))
+            .filter(|(_, index)| !index.is_empty())
+    }
+
+    pub fn all(
+        &self,
+        interrupted: Interrupt,
+    ) -> Result<impl Iterator<Item = (&[u8], &Index)> + use<'_>> {
+        self.stored.iter().try_for_each(|stored| stored.load(None, interrupted))?;
+        Ok(self.loaded())
+    }
+
+    /// Whether some have yet to be loaded from a cache that no longer has them.
+    #[inline]
+    pub fn is_lost(&self) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.is_lost())
+    }
+
+    pub fn none(&self) -> &Index {
+        self.empty.index()
     }
 
     pub fn space(&self) -> Space {
-        self.empty.first.space()
+        self.none().space()
     }
 
     pub fn graph(&self) -> Option<&Graph> {
-        self.empty.first.graph()
+        self.none().graph()
     }
 
     pub fn sites(&self) -> usize {

@@ -6,13 +6,13 @@ use std::collections::hash_map::Entry;
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use super::Result;
 use super::partitions::Partitions;
-use crate::index::{self, Index, OwnedId};
+use super::{Error, Result};
+use crate::index::{self, Index, Interrupt, OwnedId};
 use crate::store::log::{Log, Span, Version};
 use crate::store::reader::{PartitionKey, Reader, WHOLE};
 use crate::store::statement::Statement;
-use crate::store::value;
+use crate::store::{host, value};
 
 /// Following one entry of the log takes about as long as reading and indexing this many sites.
 const SITES_PER_ENTRY: usize = 6;
@@ -43,7 +43,9 @@ impl Patcher {
         if !is_worth_it((from, to), old.sites()) {
             return Ok(None);
         }
-        let mut drafts = Drafts { old, drafts: HashMap::new() };
+        let interrupted = host::interruption(db);
+        let mut drafts =
+            Drafts { old, drafts: HashMap::new(), failure: None, interrupted: &interrupted };
         let (mut key, mut needs_scan) = (WHOLE.to_vec(), false);
         let span = log.read(db, (from, to), |id, partition| {
             if let Some(column) = reader.partition {
@@ -92,25 +94,33 @@ pub fn is_worth_it((from, to): (Version, Version), sites: usize) -> bool {
 struct Drafts<'a> {
     old: &'a Partitions,
     drafts: HashMap<PartitionKey, Draft>,
+    /// Why a partition could not be loaded. It makes the drafts worthless.
+    failure: Option<Error>,
+    interrupted: Interrupt<'a>,
 }
 
 impl Drafts<'_> {
     fn get(&mut self, key: &[u8]) -> &mut Draft {
         match self.drafts.entry(key.into()) {
             Entry::Occupied(draft) => draft.into_mut(),
-            Entry::Vacant(place) => place
-                .insert(Draft { index: self.old.get(key).index().clone(), logged: HashMap::new() }),
+            Entry::Vacant(place) => {
+                let old = self.failure.is_none().then(|| self.old.get(key, self.interrupted));
+                let old = old.and_then(|old| old.map_err(|error| self.failure = Some(error)).ok());
+                let index = old.map_or(self.old.none(), |old| old.index()).clone();
+                place.insert(Draft { index, logged: HashMap::new() })
+            }
         }
     }
 
     fn finish(self) -> Result<Partitions> {
+        self.failure.map_or(Ok(()), Err)?;
         let mut partitions = self.old.clone();
         for (key, Draft { mut index, logged }) in self.drafts {
             for (id, _) in logged.iter().filter(|(_, is_found)| !**is_found) {
                 index.try_remove(id.get())?;
             }
             // A write to some other column leaves the partition its cells.
-            if index.fingerprint() != self.old.get(&key).index().fingerprint() {
+            if index.fingerprint() != self.old.get(&key, self.interrupted)?.index().fingerprint() {
                 partitions.set(&key, index);
             }
         }

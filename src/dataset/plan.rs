@@ -28,7 +28,7 @@ pub fn impact(
     let (request, mut view) = (PlanRequest::parse(options, false)?, session.view(name)?);
     let mut demands = HashMap::<PartitionKey, Demand>::new();
     for (value, demand) in read(session, (points, &request), &view, view.partition_column())? {
-        view.select(Collation::value_of(&value));
+        view.select(Collation::value_of(&value))?;
         demands.try_reserve(1).map_err(index::Error::from)?;
         demands.entry(view.selected().into()).or_default().append(demand)?;
     }
@@ -72,7 +72,7 @@ pub fn choose(
         existing
             .iter_mut()
             .chain([&mut candidates])
-            .for_each(|view| view.select(Collation::value_of(value)));
+            .try_for_each(|view| view.select(Collation::value_of(value)))?;
         sets.entry(candidates.selected().into()).or_insert_with(|| candidates.index().clone());
         selected.push((
             existing.as_ref().map(|view| view.index().clone()),

@@ -15,6 +15,9 @@ use crate::index::{Graph, Strategy};
 use crate::store::host;
 use crate::store::scan::Scan;
 
+/// Following this many entries of the log is quicker than waiting for another thread to.
+const FEW_ENTRIES: i64 = 64;
+
 /// An earlier snapshot, brought as far as the log can bring it.
 pub enum Patched {
     Certain(Snapshot),
@@ -51,13 +54,20 @@ fn refresh(open: &mut Open, may_store: bool) -> Result<Arc<Snapshot>> {
         None => None,
     };
     let seen = in_memory(open);
-    if let Some(snapshot) = take(from_memory(open, &now, &seen)?, &mut guess) {
+    let is_near = |snapshot: &Arc<Snapshot>| match (snapshot.stamp, now.version()) {
+        (Some(from), Some(to)) => {
+            (0..=FEW_ENTRIES).contains(&to.seq.wrapping_sub(from.version.seq))
+        }
+        _ => false,
+    };
+    let is_quick = seen.iter().any(is_near);
+    if is_quick && let Some(snapshot) = take(from_memory(open, &now, &seen)?, &mut guess) {
         return Ok(open.dataset.keep(snapshot.on(links)));
     }
     // The rest is slow, and another thread may be at it already.
     let building = open.dataset.recent.lock_building(&host::interruption(open.db))?;
     let known = in_memory(open);
-    if known.first().map(Arc::as_ptr) != seen.first().map(Arc::as_ptr)
+    if (!is_quick || known.first().map(Arc::as_ptr) != seen.first().map(Arc::as_ptr))
         && let Some(snapshot) = take(from_memory(open, &now, &known)?, &mut guess)
     {
         return Ok(open.dataset.keep(snapshot.on(links)));
@@ -121,7 +131,7 @@ fn from_cache(
     if !can_reach(open, now, manifest)? {
         return Ok(None);
     }
-    match open.dataset.stored.load(open.db, manifest, graph)? {
+    match open.dataset.stored.load(open.db, manifest, graph, true)? {
         Ok(stored) => patch(open, now, &stored),
         Err(_) => Ok(None),
     }
@@ -151,7 +161,7 @@ fn from_scan(
             false => graph.is_some() && guess.is_none(),
         };
         if let Some(manifest) = manifest.filter(is_of_use)
-            && let Ok(stored) = open.dataset.stored.load(open.db, manifest, graph)?
+            && let Ok(stored) = open.dataset.stored.load(open.db, manifest, graph, true)?
         {
             guess = Some(stored.partitions);
         }

@@ -30,10 +30,10 @@ pub fn summary(session: &Session, entry: &Entry) -> Result<Summary> {
         let moments = [open.moment()?].into_iter().chain(open.moment_of_links()?);
         let versions: Vec<String> =
             moments.filter_map(|now| Some(now.version()?.to_string())).collect();
-        let own: usize = partitions.iter().map(|(_, index)| index.bytes()).sum();
+        let own: usize = partitions.loaded().map(|(_, index)| index.bytes()).sum();
         Ok(Summary {
             sites: partitions.sites(),
-            cells: partitions.iter().map(|(_, index)| index.cell_count()).sum(),
+            cells: partitions.loaded().map(|(_, index)| index.cell_count()).sum(),
             bytes: own + partitions.graph().map_or(0, Graph::bytes),
             version: open.is_tracked().then(|| versions.join("/")),
         })
@@ -97,7 +97,7 @@ fn stored(open: &mut Open) -> Result<Result<(Manifest, Snapshot), Unavailable>> 
     {
         return Ok(Err(why));
     }
-    Ok(stored.load(open.db, &manifest, graph)?.map(|snapshot| (manifest, snapshot)))
+    Ok(stored.load(open.db, &manifest, graph, false)?.map(|snapshot| (manifest, snapshot)))
 }
 
 /// What differs between the table, the triggers and the cache.

@@ -1,7 +1,7 @@
 //! What one connection remembers between statements.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use rusqlite::{Connection, ffi};
@@ -10,7 +10,7 @@ use super::binding::{Binding, Open};
 use super::identity::Identity;
 use super::recent::RecentSnapshots;
 use super::refresh;
-use super::view::View;
+use super::view::{View, ViewSource};
 use super::{Error, Result};
 use crate::store::catalogue::Entry;
 use crate::store::names::quote;
@@ -19,7 +19,7 @@ use crate::store::statement::Statement;
 /// How often to start over because another process changed the schema just then; SQLite's own limit.
 const ATTEMPTS: usize = 50;
 const MOST_NESTED: usize = 4;
-const MOST_BINDINGS: usize = 128;
+const MOST_BINDINGS: usize = 4096;
 
 /// A binding, and the names that have led to it.
 struct Named {
@@ -30,6 +30,7 @@ struct Named {
 /// SQLite lets one thread at a time into a connection, so nothing here needs a lock.
 pub struct Session {
     pub db: Connection,
+    this: Weak<Self>,
     /// The one used last comes last.
     #[expect(clippy::vec_box, reason = "every statement moves one out and back in")]
     bindings: RefCell<Vec<Box<Named>>>,
@@ -50,15 +51,15 @@ impl Session {
     pub unsafe fn new(db: &Connection, anchor_sql: &'static str) -> rusqlite::Result<Rc<Self>> {
         // SAFETY: as the caller promises. The new `Connection` does not own the handle.
         let db = unsafe { Connection::from_handle(db.handle())? };
-        let session = Self {
+        Ok(Rc::new_cyclic(|this| Self {
             db,
+            this: this.clone(),
             bindings: RefCell::default(),
             unshared: RefCell::default(),
             anchors: Cell::new(0),
             anchor_sql,
             depth: Cell::new(0),
-        };
-        Ok(Rc::new(session))
+        }))
     }
 
     pub fn add_anchor(&self) {
@@ -75,6 +76,7 @@ impl Session {
     pub fn view(&self, name: &[u8]) -> Result<View> {
         self.open(name, |mut open, name| {
             Ok(View::new(
+                self.this.clone(),
                 name.clone(),
                 refresh::snapshot(&mut open, true)?,
                 open.dataset.reader.clone(),
@@ -137,7 +139,9 @@ impl Session {
                 continue;
             }
             self.keep(named);
-            return result;
+            if !matches!(result, Err(Error::CacheLost)) {
+                return result;
+            }
         }
         Err(Error::Sqlite {
             code: ffi::SQLITE_SCHEMA,
@@ -211,6 +215,16 @@ impl Session {
                 bindings.remove(0);
             }
         }
+    }
+}
+
+impl ViewSource for Session {
+    fn db(&self) -> &Connection {
+        &self.db
+    }
+
+    fn view(&self, name: &[u8]) -> Result<View> {
+        self.view(name)
     }
 }
 

@@ -9,13 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::Result;
 use super::freshness::Stamp;
 use super::partitions::Partitions;
+use super::shards::{self, Loader, Shards};
 use super::snapshot::{Snapshot, StampedGraph};
 use crate::cache::{self, Cache, Miss};
-use crate::index::support::codec;
+use crate::index::support::{codec, memory};
 use crate::index::{Graph, Index, Interrupt, Lists, Space};
 use crate::store::catalogue::Entry;
 use crate::store::host::{Database, until_interrupted};
-use crate::store::reader::Reader;
+use crate::store::reader::{PartitionKey, Reader};
 
 /// What the cache knows about the index that it holds.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,9 @@ pub struct Label {
     pub fingerprint: u128,
     pub sites: usize,
     skipped: usize,
+    /// The bounds between the shards.
+    #[serde(with = "codec::block")]
+    shards: Vec<u64>,
 }
 
 impl Label {
@@ -41,7 +45,7 @@ impl Label {
     }
 }
 
-/// The key of the graph, which no partition has.
+/// The key of the graph. A shard's is its number.
 const GRAPH: &[u8] = b"graph";
 
 pub type Manifest = cache::Manifest<Label>;
@@ -101,28 +105,25 @@ impl StoredIndex {
         }
     }
 
-    /// The index that `manifest` describes, or why there is none. Only an interrupt is an error.
+    /// The index that `manifest` describes, or why there is none. Only an interrupt is an error. If it
+    /// `may_wait`, each of many partitions is loaded when it is first asked for.
     pub fn load(
         &self,
         db: &Connection,
         manifest: &Manifest,
         graph: Option<&Graph>,
+        may_wait: bool,
     ) -> Result<Result<Snapshot, Unavailable>> {
-        let Label { stamp, fingerprint, skipped, .. } = manifest.label;
+        let Label { stamp, fingerprint, skipped, sites, ref shards, .. } = manifest.label;
         let load = |interrupted: Interrupt| {
-            let other_sites =
-                || Miss::Damaged("it holds other sites than its manifest says".into());
             let mut partitions = Partitions::new(self.space, graph).map_err(|_| other_sites())?;
-            let mut stored = self.cache()?.open(manifest, interrupted)?;
-            for part in stored.parts()?.into_iter().filter(|part| *part.key != *GRAPH) {
-                let (mut index, lists): (Index, Option<Arc<Lists>>) = stored.get(&part)?;
-                if let Some(graph) = graph {
-                    index = index.restored_on(graph, lists).map_err(|_| other_sites())?;
-                }
-                if index.space() != self.space {
-                    return Err(other_sites().into());
-                }
-                partitions.set(&part.key, index);
+            let load = loader(self.cache()?.clone(), manifest.clone(), self.space, graph.cloned());
+            if may_wait && !shards.is_empty() && Shards::can_wait() {
+                partitions =
+                    partitions.of_shards(Shards::new(shards.clone(), load), sites, fingerprint);
+            } else {
+                let all = load(&Vec::from_iter(0..=shards.len()), interrupted)?;
+                all.into_iter().flatten().for_each(|(key, index)| partitions.set(&key, index));
             }
             match partitions.fingerprint() == fingerprint {
                 true => Ok(Snapshot { stamp, ..Snapshot::new(partitions, skipped) }),
@@ -231,7 +232,11 @@ impl StoredIndex {
         interrupted: Interrupt,
     ) -> Result<(), Miss> {
         let Snapshot { partitions, stamp, links, skipped, .. } = snapshot;
+        let all = partitions.all(interrupted).map_err(|_| other_sites())?;
+        let mut all = memory::collect(all)?;
+        let (shards, lengths) = shards::cut(&mut all);
         let label = Label {
+            shards,
             meaning: self.meaning.clone(),
             stamp: stamp.filter(Stamp::is_shared),
             links: links.as_ref().map(Label::of_links),
@@ -241,9 +246,38 @@ impl StoredIndex {
         };
         writer.publish(label, interrupted, |values| {
             links.iter().try_for_each(|links| values.put(GRAPH, &links.graph))?;
-            partitions.iter().try_for_each(|(key, index)| values.put(key, &(index, index.lists())))
+            let mut rest = all.into_iter().map(|(key, index)| (key, index, index.lists()));
+            lengths.into_iter().zip(0u64..).try_for_each(|(length, number)| {
+                values.put(&number.to_le_bytes(), &Vec::from_iter(rest.by_ref().take(length)))
+            })
         })
     }
+}
+
+fn other_sites() -> Miss {
+    Miss::Damaged("it holds other sites than its manifest says".into())
+}
+
+/// The version stays in the cache for as long as the result is kept, whatever is stored after it.
+fn loader(cache: Cache, manifest: Manifest, space: Space, graph: Option<Graph>) -> Loader {
+    let kept = cache.keep(&manifest);
+    Box::new(move |numbers, interrupted| {
+        let (_kept, mut stored) = (&kept, cache.open(&manifest, interrupted)?);
+        let mut parts = stored.parts()?;
+        parts.retain(|part| *part.key != *GRAPH);
+        let restore = |(key, index, lists): (PartitionKey, Index, Option<Arc<Lists>>)| {
+            let index = match &graph {
+                Some(graph) => index.restored_on(graph, lists).ok(),
+                None => Some(index),
+            };
+            Ok((key, index.filter(|index| index.space() == space).ok_or_else(other_sites)?))
+        };
+        let shard = |&number: &usize| {
+            let shard: Vec<_> = stored.get(parts.get(number).ok_or_else(other_sites)?)?;
+            shard.into_iter().map(restore).collect()
+        };
+        numbers.iter().map(shard).collect()
+    })
 }
 
 fn locate(db: &Connection, schema: &str, name: &str) -> Option<Option<Cache>> {

@@ -1,18 +1,18 @@
 //! One statement's view of a dataset: a fixed snapshot, with one partition selected at a time.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
-use super::partitions::Partition;
+use super::partition::Partition;
 use super::snapshot::Snapshot;
 use super::{Error, Result};
 use crate::crs::Kind;
 use crate::index::support::memory;
-use crate::index::{Id, Index, OwnedId, Space, Strategy};
+use crate::index::{Id, Index, OwnedId, Space};
 use crate::store::host;
 use crate::store::options::Coordinates;
 use crate::store::reader::{PartitionKey, Reader, WHOLE};
@@ -21,7 +21,14 @@ use crate::store::value::{self, Collation};
 /// After its first queries, a statement adds to its partition's shared count in steps of this many.
 const COUNTING_STEP: usize = 256;
 
+/// What gives out views: the session, which imports this file.
+pub(super) trait ViewSource {
+    fn db(&self) -> &Connection;
+    fn view(&self, name: &[u8]) -> Result<View>;
+}
+
 pub struct View {
+    source: Weak<dyn ViewSource>,
     name: Rc<[u8]>,
     snapshot: Arc<Snapshot>,
     reader: Rc<Reader>,
@@ -37,10 +44,16 @@ pub struct View {
 
 impl View {
     #[inline]
-    pub(super) fn new(name: Rc<[u8]>, snapshot: Arc<Snapshot>, reader: Rc<Reader>) -> Self {
-        let partition = snapshot.partitions.get(WHOLE).clone();
+    pub(super) fn new(
+        source: Weak<dyn ViewSource>,
+        name: Rc<[u8]>,
+        snapshot: Arc<Snapshot>,
+        reader: Rc<Reader>,
+    ) -> Self {
+        let partition = snapshot.partitions.whole().clone();
         let (key, next_key, scratch) = Default::default();
         let mut view = Self {
+            source,
             name,
             snapshot,
             reader,
@@ -110,8 +123,9 @@ impl View {
     }
 
     /// The partitions that have sites, in the order of their keys.
-    pub(super) fn partitions(&self) -> Result<Vec<(&[u8], &Index)>> {
-        let mut all = memory::collect(self.snapshot.partitions.iter())?;
+    pub(super) fn partitions(&mut self) -> Result<Vec<(&[u8], &Index)>> {
+        self.load(true)?;
+        let mut all = memory::collect(self.snapshot.partitions.all(&|| false)?)?;
         all.sort_unstable_by_key(|&(key, _)| key);
         Ok(all)
     }
@@ -123,14 +137,34 @@ impl View {
 
     /// Turns to the sites whose partition column equals `value`.
     #[inline]
-    pub fn select(&mut self, value: ValueRef) {
-        let Some(column) = self.reader.partition else { return };
+    pub fn select(&mut self, value: ValueRef) -> Result<()> {
+        let Some(column) = self.reader.partition else { return Ok(()) };
         column.collation.key(column.affinity.apply(value, &mut self.scratch), &mut self.next_key);
         if self.next_key != self.key {
+            let Some(partition) = self.snapshot.partitions.in_memory(&self.next_key) else {
+                return self.load(false).and_then(|()| self.select(value));
+            };
+            self.partition = partition.clone();
             std::mem::swap(&mut self.key, &mut self.next_key);
-            self.partition = self.snapshot.partitions.get(&self.key).clone();
             self.enter_partition();
         }
+        Ok(())
+    }
+
+    /// Loads the partition that is being selected, or all. If the cache has lost them, the view starts over.
+    #[cold]
+    fn load(&mut self, all: bool) -> Result<()> {
+        let source = self.source.upgrade().ok_or(Error::CacheLost)?;
+        let (partitions, interrupted) =
+            (&self.snapshot.partitions, host::interruption(source.db()));
+        let loaded = match all {
+            false => partitions.get(&self.next_key, &interrupted).map(drop),
+            true => partitions.all(&interrupted).map(drop),
+        };
+        if let Err(Error::CacheLost) = loaded {
+            return source.view(&self.name).map(|view| *self = view);
+        }
+        loaded
     }
 
     #[inline]
@@ -148,33 +182,26 @@ impl View {
     /// The index of a partition without sites.
     #[cfg(feature = "cli")]
     pub fn none(&self) -> &Index {
-        self.snapshot.partitions.get(&[]).index()
+        self.snapshot.partitions.none()
     }
 
-    /// Announces `count` queries for the LNN alone. When there have been enough, it builds cells.
+    /// Announces `count` queries for the LNN alone. When there have been enough, cells come.
     #[inline]
-    pub fn expect_queries<'a>(
-        &mut self,
-        db: impl FnOnce() -> &'a Connection,
-        count: usize,
-    ) -> Result<()> {
-        let Some(queries) = &mut self.queries else { return Ok(()) };
+    pub fn expect_queries(&mut self, count: usize) {
+        let Some(queries) = &mut self.queries else { return };
         *queries += 1;
         match *queries {
-            queries if queries <= COUNTING_STEP || count > 1 => self.count_queries(db(), count),
-            queries if queries % COUNTING_STEP == 0 => self.count_queries(db(), COUNTING_STEP),
-            _ => Ok(()),
+            queries if queries <= COUNTING_STEP || count > 1 => self.count_queries(count),
+            queries if queries % COUNTING_STEP == 0 => self.count_queries(COUNTING_STEP),
+            _ => {}
         }
     }
 
-    fn count_queries(&mut self, db: &Connection, count: usize) -> Result<()> {
-        self.partition.count_queries(count, |index| {
-            Ok(index.with_cells(Strategy::Auto, &host::interruption(db))?)
-        })?;
+    fn count_queries(&mut self, count: usize) {
+        self.partition.count_queries(count);
         if self.partition.has_gained_cells() {
             self.enter_partition();
         }
-        Ok(())
     }
 
     /// Calls `with` on the index and on the site's id that equals `value`, if there can be one.
@@ -191,7 +218,7 @@ impl View {
             && self.reader.id.collation != Collation::Binary
             && index.probability(text).is_none()
         {
-            let spellings = self.reader.spellings(db, text)?;
+            let spellings = self.reader.spellings(db, &[text])?;
             return Ok(with(
                 index,
                 spellings.iter().map(OwnedId::get).find(|&id| index.probability(id).is_some()),
@@ -206,15 +233,16 @@ impl View {
         db: &Connection,
         values: impl Iterator<Item = ValueRef<'a>>,
     ) -> Result<Subset> {
-        let mut ids = vec![];
+        let (mut ids, mut inexact) = (vec![], vec![]);
         for value in values {
             match value::id(self.reader.id.affinity.apply(value, &mut self.scratch)) {
                 Some(Id::Text(text)) if self.reader.id.collation != Collation::Binary => {
-                    ids.extend(self.reader.spellings(db, text)?);
+                    inexact.push(text.to_owned());
                 }
                 id => ids.extend(id.map(OwnedId::from)),
             }
         }
+        ids.extend(self.reader.spellings(db, &inexact)?);
         Ok(Subset { ids, places: HashMap::new(), indexes: vec![], place: 0 })
     }
 }

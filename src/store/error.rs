@@ -22,6 +22,9 @@ pub enum Error {
     Row(Box<BadRow>),
     #[error(transparent)]
     Option(#[from] OptionError),
+    /// A part of an index was left in the cache for later, and is gone. Whoever asked starts over.
+    #[error("the cache has changed under a query; run it again")]
+    CacheLost,
     /// A wrong name or argument.
     #[error("{0}")]
     Usage(String),
@@ -96,6 +99,7 @@ impl Error {
             Self::Sqlite { code, .. } => *code,
             Self::Index(index::Error::Interrupted) => ffi::SQLITE_INTERRUPT,
             Self::Index(index::Error::OutOfMemory) => ffi::SQLITE_NOMEM,
+            Self::CacheLost => ffi::SQLITE_IOERR,
             _ => ffi::SQLITE_ERROR,
         }
     }

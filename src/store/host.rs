@@ -164,6 +164,13 @@ pub fn length_limit(db: &Connection) -> usize {
     unsafe { ffi::sqlite3_limit(db.handle(), ffi::SQLITE_LIMIT_LENGTH, -1) as usize }
 }
 
+/// How many parameters to give one statement at most.
+pub fn most_parameters(db: &Connection) -> usize {
+    // SAFETY: the connection is open, and a negative value only reads the limit.
+    let limit = unsafe { ffi::sqlite3_limit(db.handle(), ffi::SQLITE_LIMIT_VARIABLE_NUMBER, -1) };
+    limit.clamp(1, 30_000) as usize
+}
+
 /// A callback for long work, which says whether the host has asked it to stop, by
 /// `sqlite3_interrupt` or from a progress handler. Once true, it stays so.
 ///

@@ -8,6 +8,7 @@ use rusqlite::types::{Value, ValueRef};
 use super::authorizer::check_readable;
 use super::catalogue::Definition;
 use super::expression::{Expressions, as_column};
+use super::host;
 use super::links::LinkReader;
 use super::names::quote;
 use super::options::{Coordinates, Options};
@@ -60,6 +61,7 @@ impl Reader {
         let Definition { schema, source, options, .. } = definition;
         let table = Table::find(db, schema, source)?;
         let table = table.ok_or_else(|| Error::usage(format!("there is no table '{source}'")))?;
+        table.comparison(&options.id)?;
         Self::of(db, table, options, "p")
     }
 
@@ -71,7 +73,7 @@ impl Reader {
         key: &'static str,
     ) -> Result<Self> {
         let named_id = Some(&*options.id).filter(|id| !id.is_empty());
-        let id = table.comparison(named_id.unwrap_or(&options.coordinates.columns()[0]))?;
+        let id = named_id.map_or(Ok(Comparison::NUMBER), |id| table.comparison(id))?;
         let partition =
             options.partition.as_ref().map(|column| table.comparison(column)).transpose()?;
         if partition.is_some_and(|partition| partition.collation == Collation::Custom) {
@@ -228,17 +230,18 @@ impl Reader {
         quote(self.table.rowid.unwrap_or(&self.options.id))
     }
 
-    /// The ids in the table that its collation takes as equal to `id`.
-    pub fn spellings(&self, db: &Connection, id: &str) -> Result<Vec<OwnedId>> {
-        let sql = format!(
-            "SELECT {0} FROM {1} WHERE {0} = ?1",
-            quote(&self.options.id),
-            self.table.sql()
-        );
-        let mut statement = Statement::new(db, &sql)?;
-        let (mut rows, mut ids) = (statement.run_with([Ok(id.into())])?, vec![]);
-        while rows.step()? {
-            ids.extend(value::id(rows.get(0)?).map(OwnedId::from));
+    /// The ids in the table that its collation takes as equal to any of `wanted`.
+    pub fn spellings(&self, db: &Connection, wanted: &[impl AsRef<str>]) -> Result<Vec<OwnedId>> {
+        // Without an index each statement is a scan, so they are as long as SQLite lets them be.
+        let (id, table, mut ids) = (quote(&self.options.id), self.table.sql(), vec![]);
+        for wanted in wanted.chunks(host::most_parameters(db)) {
+            let places = vec!["?"; wanted.len()].join(",");
+            let sql = format!("SELECT {id} FROM {table} WHERE {id} IN ({places})");
+            let mut statement = Statement::new(db, &sql)?;
+            let mut rows = statement.run_with(wanted.iter().map(|id| Ok(id.as_ref().into())))?;
+            while rows.step()? {
+                ids.extend(value::id(rows.get(0)?).map(OwnedId::from));
+            }
         }
         Ok(ids)
     }

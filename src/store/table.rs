@@ -33,6 +33,10 @@ pub struct Comparison {
     pub collation: Collation,
 }
 
+impl Comparison {
+    pub const NUMBER: Self = Self { affinity: Affinity::Numeric, collation: Collation::Binary };
+}
+
 /// Columns whose values no two rows share. Through one, REPLACE deletes rows without any trigger.
 #[derive(Debug)]
 pub struct UniqueKey {
@@ -114,9 +118,7 @@ impl Table {
     pub fn comparison(&self, column: &str) -> Result<Comparison> {
         match self.columns.iter().position(|known| known.eq_ignore_ascii_case(column)) {
             Some(place) => Ok(self.comparisons[place]),
-            None if self.rowid.is_some() && ROWID_NAMES.contains(&column) => {
-                Ok(Comparison { affinity: Affinity::Numeric, collation: Collation::Binary })
-            }
+            None if self.rowid.is_some() && ROWID_NAMES.contains(&column) => Ok(Comparison::NUMBER),
             None => {
                 let others = alternatives(column, "columns", &self.columns);
                 Err(Error::usage(format!("{} has no column '{column}'{others}", self.name)))

@@ -124,7 +124,7 @@ fn a_map_shows_the_new_sites_a_scale_and_a_background() {
     );
     assert!(shell.ok(&format!("{line} --background land.csv")).contains("with 1 new site: "));
     let svg = String::from_utf8(shell.read("map.svg")).unwrap();
-    for part in ["within 300 m, with 1 new site", "#d1242f", "\n500 m\n", "99.9%"] {
+    for part in ["within 300 m, with 1 new site", "#111111", "\n500 m\n", "99.9%"] {
         assert!(svg.contains(part), "{part}");
     }
     let area = svg.lines().find(|line| line.contains("#eceef1")).unwrap();

@@ -64,11 +64,12 @@ fn neighbours_differ_in_colour_and_the_title_is_rendered() {
 }
 
 #[test]
-fn more_coverage_is_darker() {
+fn each_band_of_coverage_has_its_colour() {
     let shell = Shell::with("s.csv", "x,y,p\n300,0,0.3\n500,0,0.3\n");
     let picture = png(&shell, "s.csv --bbox 0,-100,900,200 --coverage 150");
-    let [none, left, both, right] = [20, 250, 400, 550].map(|across| colour(&picture, across)[0]);
-    assert!(none > left && left == right && left > both, "{none} {left} {both} {right}");
+    let [none, left, both, right] = [20, 250, 400, 550].map(|across| colour(&picture, across));
+    assert_eq!([none, left, both], [[0xff; 3], [0xe3, 0x4a, 0x33], [0xfc, 0x9a, 0x4f]]);
+    assert_eq!(left, right);
 }
 
 #[test]
@@ -128,4 +129,17 @@ fn web_mercator_is_drawn_as_its_longitudes_and_latitudes_are() {
     assert_eq!(found.len(), expected.len());
     assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.1), "{web}\n{globe}");
     assert!(web.contains("60.0000°N"));
+}
+
+#[test]
+fn a_diagram_past_the_budget_is_drawn_in_pixels() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let rows = (0..100_000)
+        .map(|_| [rng.f64(), rng.f64()])
+        .map(|[x, y]| format!("{x},{y},{}\n", x / 20.0));
+    let shell = Shell::with("s.csv", "x,y,p\n".to_owned() + &String::from_iter(rows));
+    shell.ends(1, "cells s.csv", &["budget"]);
+    assert!(texts(&shell, "s.csv").contains(&"probability".to_owned()));
+    let svg = String::from_utf8(shell.read("a.svg")).unwrap();
+    assert!(svg.contains("crispEdges") && svg.matches("hsl(").count() > 100);
 }

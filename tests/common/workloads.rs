@@ -39,7 +39,16 @@ pub enum Odds {
     Quarters,
     /// From 0 to 1, but mostly high.
     Likely,
+    /// These three vary smoothly with the first two coordinates, taken as shares of the unit square or of
+    /// the globe: 0.05x,
+    Slope,
+    /// the logistic function of 20(x - 0.5),
+    Logistic,
+    /// and 0.9 exp(-r² / 0.02) around the middle.
+    Hotspot,
 }
+
+pub const SMOOTH: [Odds; 3] = [Odds::Slope, Odds::Logistic, Odds::Hotspot];
 
 pub const ODDS: [Odds; 11] = [
     Odds::Uniform,
@@ -66,6 +75,15 @@ impl Odds {
             Odds::Equal(p) => p,
             Odds::Likely => rng.f64().cbrt(),
             Odds::Quarters => f64::from(rng.u32(0..=4)) / 4.0,
+            Odds::Slope | Odds::Logistic | Odds::Hotspot => self.at([rng.f64(), rng.f64()]),
+        }
+    }
+
+    fn at(self, [x, y]: [f64; 2]) -> f64 {
+        match self {
+            Odds::Slope => 0.05 * x.clamp(0.0, 1.0),
+            Odds::Logistic => 1.0 / (1.0 + (-20.0 * (x - 0.5)).exp()),
+            _ => 0.9 * (-((x - 0.5).powi(2) + (y - 0.5).powi(2)) / 0.02).exp(),
         }
     }
 }
@@ -165,6 +183,12 @@ impl Workload {
             let p = match odds {
                 Odds::Mixed(one_in) if id % i64::from(one_in) == 1 => Odds::Mixed(1).draw(&mut rng),
                 Odds::Mixed(_) => Odds::Below(0.001).draw(&mut rng),
+                _ if SMOOTH.contains(&odds) && space == Space::Sphere => {
+                    odds.at([position[0] / 360.0 + 0.5, position[1] / 180.0 + 0.5])
+                }
+                _ if SMOOTH.contains(&odds) => {
+                    odds.at([position[0], *position.get(1).unwrap_or(&0.5)])
+                }
                 _ => odds.draw(&mut rng),
             };
             Site { id, position, p }

@@ -4,7 +4,7 @@ use lnn::{Error, Space};
 
 use crate::check::{PLANE, checked, index_of, regions_of, sites};
 use crate::common::oracle::Site;
-use crate::common::workloads::{Layout, Odds, Workload, quadratic_instance};
+use crate::common::workloads::{Layout, Odds, SMOOTH, Workload, quadratic_instance};
 
 #[test]
 fn other_dimensions_are_refused() {
@@ -86,6 +86,16 @@ fn a_diagram_past_the_budget_is_refused_and_a_smaller_box_is_not() {
         matches!(error, Error::OverBudget { .. }) && error.to_string().contains("smaller bbox")
     );
     assert!(!regions_of(&index, Some([50.0, 0.0, 50.001, 0.001])).is_empty());
+}
+
+#[test]
+fn smooth_probabilities_are_drawn_within_the_budget() {
+    for (space, n) in [(PLANE, 1600), (Space::Sphere, 400)] {
+        for odds in SMOOTH {
+            let list = Workload::new(space, Layout::Uniform, odds, n, 1).oracle.sites;
+            checked(space, &list, None, &format!("{space:?} {odds:?}"));
+        }
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use lnn::{Index, Query, Space};
 
 use crate::SPACES;
 use crate::common::oracle::Site;
-use crate::common::workloads::{Layout, ODDS, Odds, Workload, gaussian, sites_of};
+use crate::common::workloads::{Layout, ODDS, Odds, SMOOTH, Workload, gaussian, sites_of};
 
 /// Compares the LNN, and now and then whole rows, with and without cells.
 fn assert_cells_change_nothing(space: Space, sites: &[Site], points: &[Vec<f64>], case: &str) {
@@ -43,7 +43,9 @@ fn on_larger_sets() {
         [Odds::Uniform, Odds::Quarters, Odds::Below(0.1), Odds::Below(0.001), Odds::Mixed(1000)];
     for (seed, &space) in (0..).zip(&SPACES[..4]) {
         for layout in [Layout::Uniform, Layout::Clustered, Layout::Gridded] {
-            for odds in kinds {
+            for odds in
+                kinds.into_iter().chain(SMOOTH.into_iter().filter(|_| layout == Layout::Uniform))
+            {
                 let mut workload = Workload::new(space, layout, odds, 5000, seed);
                 let point = |i| if i % 7 == 0 { workload.far_point() } else { workload.point() };
                 let points: Vec<_> = (0..3000).map(point).collect();

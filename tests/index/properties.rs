@@ -3,7 +3,7 @@
 use lnn::{Id, Index, Order, Query, Space};
 
 use crate::common::oracle::{Row, close};
-use crate::common::workloads::{LAYOUTS, Layout, ODDS, Odds, Workload};
+use crate::common::workloads::{LAYOUTS, Layout, ODDS, Odds, SMOOTH, Workload};
 use crate::{SPACES, assert_rows};
 
 /// Calls `check` with `points` query points for each combination, and a label that replays it.
@@ -39,7 +39,26 @@ fn the_lnn_is_the_oracles_with_and_without_cells() {
         assert_eq!(index.lnn(point).unwrap(), expected, "{case}");
         let plain = index.with_cells(lnn::Strategy::Pareto, &|| false).unwrap();
         assert_eq!(plain.lnn(point).unwrap(), expected, "{case}");
+        let first = workload.oracle.ranking(point, 1);
+        assert_rows(index.likeliest(point).unwrap().into_iter(), &first, case);
     });
+}
+
+#[test]
+fn smooth_probabilities_are_ranked_as_by_the_oracle() {
+    for (seed, &space) in (0..).zip(&SPACES[..4]) {
+        for odds in SMOOTH {
+            let mut workload = Workload::new(space, Layout::Uniform, odds, 8000, seed);
+            let index = Index::new(workload.sites()).unwrap();
+            for i in 0..60 {
+                let point = if i % 6 == 0 { workload.far_point() } else { workload.point() };
+                let (k, case) = ([1, 3, 20][i % 3], format!("{space:?} {odds:?} at {point:?}"));
+                let expected = workload.oracle.ranking(&point, k);
+                assert_rows(index.search(&point, &Query::top(k)).unwrap(), &expected, &case);
+                assert_rows(index.likeliest(&point).unwrap().into_iter(), &expected[..1], &case);
+            }
+        }
+    }
 }
 
 #[test]

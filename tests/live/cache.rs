@@ -35,10 +35,40 @@ fn partitions_of_any_size_come_back_from_the_cache() {
          SELECT lnn_create('t', 'partition=kind')",
         scattered(25_000)
     ));
-    let query = "SELECT lnn('t', 20000, 0.5, 0.5), sum(lnn('t', kind, 0, 0) = id), (SELECT cells FROM lnn_info) FROM t";
+    let query = "SELECT lnn('t', 20000, 0.5, 0.5), sum(lnn('t', kind, 0, 0) = id) FROM t";
     let mut worker = Worker::on(&folder.database());
     worker.gives(query, &folder.open().rows(query));
     worker.gives("SELECT cached, lnn_check('t') FROM lnn_info", "1|ok");
+}
+
+#[test]
+fn partitions_are_loaded_as_they_are_used_and_a_cache_that_goes_meanwhile_changes_no_answer() {
+    let folder = Folder::with(&format!(
+        "{} CREATE TABLE t(id INTEGER PRIMARY KEY, kind INTEGER, x, y, p); INSERT INTO t SELECT id, id / 3, x, y, p FROM s;
+         SELECT lnn_create('t', 'partition=kind')",
+        scattered(30_000)
+    ));
+    let (db, all) = (
+        folder.open(),
+        "SELECT total(lnn('t', kind, 0.5, 0.5)) FROM (SELECT DISTINCT id / 3 AS kind FROM s)",
+    );
+    let bytes = |rows: String| rows.parse::<usize>().unwrap();
+    let whole = bytes(db.rows("SELECT bytes FROM lnn_info"));
+    let losses: [&dyn Fn(); 4] = [
+        &|| {},
+        &|| db.run("DELETE FROM t WHERE kind = 500; UPDATE t SET kind = 9 WHERE kind = 7000"),
+        &|| db.run("UPDATE t SET p = p / 2 WHERE id = 77; SELECT lnn_rebuild('t')"),
+        &|| fs::remove_dir_all(folder.cache()).unwrap(),
+    ];
+    for loss in losses {
+        let (mut worker, one) = (Worker::on(&folder.database()), "SELECT lnn('t', 7, 0.5, 0.5)");
+        worker.gives(one, &db.rows(one));
+        assert!(bytes(worker.ask("SELECT bytes FROM lnn_info")) < whole / 2);
+        loss();
+        worker.gives(all, &db.rows(all));
+        worker
+            .gives("SELECT sites = (SELECT count(*) FROM t), lnn_check('t') FROM lnn_info", "1|ok");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What reads the whole table and what does not, counted in steps of SQLite's virtual machine.
 
+use std::time::{Duration, Instant};
+
 use crate::support::{Db, Folder, scattered};
 use crate::worker::{Worker, verify};
 
@@ -97,7 +99,13 @@ fn cells_come_back_once_enough_queries_have_paid_for_them() {
             let sum = db.rows(query);
             db.gives("SELECT cells FROM lnn_info", "0");
             (0..20).for_each(|_| db.gives(query, &sum));
-            db.gives("SELECT cells > 0 FROM lnn_info", gains);
+            // Another thread builds them, when it has no others to build.
+            let deadline = Instant::now() + Duration::from_secs(60);
+            while db.rows("SELECT cells > 0 FROM lnn_info") != gains {
+                db.gives(query, &sum);
+                assert!(Instant::now() < deadline, "{index}");
+            }
+            db.gives(query, &sum);
         }
     }
 }
@@ -162,4 +170,33 @@ fn threads_that_start_together_build_once() {
         threads.into_iter().map(|thread| usize::from(thread.join().unwrap())).sum::<usize>()
     });
     assert_eq!(scanners, 1);
+}
+
+#[test]
+fn threads_that_follow_one_large_write_share_one_patch() {
+    let folder = folder();
+    let connections = Vec::from_iter((0..8).map(|_| folder.open()));
+    connections.iter().for_each(|db| db.run(QUERY));
+    folder.plain().run("UPDATE s SET p = p / 2 WHERE id <= 200");
+    let steps = |db: Db| db.steps(|| db.run(QUERY));
+    let patchers = std::thread::scope(|scope| {
+        let threads =
+            Vec::from_iter(connections.into_iter().map(|db| scope.spawn(move || steps(db))));
+        threads.into_iter().map(|thread| usize::from(thread.join().unwrap() > 2000)).sum::<usize>()
+    });
+    assert_eq!(patchers, 1);
+}
+
+#[test]
+fn a_list_of_ids_under_a_collation_costs_one_scan() {
+    let db = Db::with(&format!(
+        "{} CREATE TABLE t(id TEXT COLLATE NOCASE, x, p); INSERT INTO t SELECT 'Site' || id, x, p FROM s;
+         SELECT lnn_create('t')",
+        scattered(SITES)
+    ));
+    let among = "among = (SELECT json_group_array('SITE' || id) FROM s WHERE id <= 100)";
+    let steps = db.steps(|| {
+        db.gives(&format!("SELECT count(*) FROM lnn_nearest('t', 0) WHERE {among}"), "100")
+    });
+    assert!(steps < 20 * SITES, "{steps}");
 }

@@ -25,8 +25,8 @@ pub fn hide(db: &Db, hidden: &'static Hidden) {
         _: Text,
         _: Text,
     ) -> c_int {
-        // SAFETY: the names of these actions end in NUL.
         let is = |name: Text, wanted: &str| {
+            // SAFETY: the names of these actions end in NUL.
             unsafe { CStr::from_ptr(name) }.to_bytes() == wanted.as_bytes()
         };
         // SAFETY: the pointer is the static one below.

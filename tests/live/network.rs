@@ -119,11 +119,10 @@ fn only_a_change_of_links_reads_them_and_a_new_p_keeps_the_lists() {
         let mut worker = Worker::on(&folder.database());
         let steps_elsewhere: usize = worker.ask(&format!("steps {query}")).parse().unwrap();
         worker.gives(query, best);
-        assert_eq!(
-            [steps_elsewhere, db.steps(|| db.gives(query, best))].map(|steps| steps > 4 * LINKS),
-            [reads_links; 2],
-            "{write}"
-        );
+        let scans =
+            [steps_elsewhere, db.steps(|| db.gives(query, best))].map(|steps| steps > 4 * LINKS);
+        // The first to read the links leaves what it found in the cache.
+        assert_eq!(scans, [reads_links, false], "{write}");
         db.gives("SELECT cells > 0, lnn_check('s') FROM lnn_info", &format!("{has_lists}|ok"));
     }
 }

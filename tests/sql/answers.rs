@@ -197,3 +197,33 @@ fn distances_on_the_sphere_cross_the_antimeridian_and_the_pole() {
 fn the_version_is_the_packages() {
     Db::with(F).gives("SELECT lnn_version()", env!("CARGO_PKG_VERSION"));
 }
+
+#[test]
+fn a_batch_gives_each_scalar_functions_number_and_names_a_bad_point() {
+    let db = Db::with(
+        "CREATE TABLE s(x, p); INSERT INTO s VALUES (1, 0.4), (2, 0.5), (3, 0.9); SELECT lnn_create('s')",
+    );
+    let points = |xs: &[f64]| Vec::from_iter(xs.iter().flat_map(|x| x.to_le_bytes()));
+    for (query, parameters) in [
+        ("coverage", "2"),
+        ("at_least", "2, 3"),
+        ("reach", "0.9"),
+        ("reach", "1"),
+        ("expected_distance", "9"),
+    ] {
+        let select = format!(
+            "SELECT lnn_batch('s', '{query}', {parameters}, ?), lnn_{query}('s', {parameters}, 0.5)"
+        );
+        let (blob, number): (Vec<u8>, Option<f64>) =
+            db.query_row(&select, [points(&[f64::NAN, 0.5])], |row| row.try_into()).unwrap();
+        assert_eq!(blob, points(&[f64::NAN, number.unwrap_or(f64::NAN)]), "{query}");
+    }
+    db.gives("SELECT hex(substr(lnn_batch('s', 'lnn', 3, 2, zeroblob(8)), 73, 3))", "010100");
+    db.gives("SELECT lnn_batch('s', 'coverage', NULL, zeroblob(8))", "NULL");
+    db.refuses("SELECT lnn_batch('s', 'cover', 1, zeroblob(8))", &["'coverage'", "found 'cover'"]);
+    db.refuses("SELECT lnn_batch('s', 'at_least', 1)", &["usage"]);
+    db.refuses(
+        "SELECT lnn_batch('s', 1, x'0000000000000000000000000000f07f')",
+        &["point 2", "inf"],
+    );
+}

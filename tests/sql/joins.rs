@@ -180,6 +180,8 @@ fn limits_and_bounds_end_the_search_early() {
         "lnn('s', 0.5, 0.5) WHERE likeliness > 0.00095",
         "lnn_nearest('s', 0.5, 0.5) WHERE distance < 0.02",
         "lnn_nearest('s', 0.5, 0.5) ORDER BY distance LIMIT 3",
+        "lnn_nearest('s', 0.5, 0.5) ORDER BY distance, id LIMIT 3",
+        "lnn('s', 0.5, 0.5) ORDER BY rank, id LIMIT 3",
     ] {
         assert!(steps(query) < 500, "{query}");
     }
@@ -235,5 +237,22 @@ fn a_prepared_statement_sees_each_change_and_an_open_one_none() {
         drop(rows);
         assert_eq!(statement.query_row([], |row| row.get::<_, String>(0)).unwrap(), "C");
         db.run("UPDATE s SET p = 0.5 WHERE id = 'B'");
+    }
+}
+
+#[test]
+fn distances_that_round_alike_are_ordered_by_id_when_asked() {
+    // The first two squared distances are neighbouring doubles, with one root.
+    let sites = "CREATE TABLE s(id, x, y, p); SELECT lnn_create('s');
+        INSERT INTO s VALUES ('ā', 1, 0, 0.5), ('b', 1, 1.5e-8, 0.6), ('d', 2, 0, 0.7), ('c', 0, 2, 0.8), (1, 3, 0, 0.9);";
+    for (encoding, first) in [("UTF-8", "b|2 ā|1"), ("UTF-16le", "ā|1 b|2")] {
+        let db = Db::with(&format!("PRAGMA encoding = '{encoding}'; {sites}"));
+        for function in ["lnn_nearest", "lnn_pareto"] {
+            let select = |columns, order| {
+                format!("SELECT {columns} FROM {function}('s', 0, 0) ORDER BY {order}")
+            };
+            db.gives(&select("id, rank", "distance, id"), &format!("{first} c|3 d|4 1|5"));
+            db.gives(&select("*", "distance, id"), &db.rows(&select("*", "+distance, id")));
+        }
     }
 }

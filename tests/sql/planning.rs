@@ -19,12 +19,18 @@ fn points_come_from_any_table_or_view() {
     );
     let impact =
         |rest: &str| format!("SELECT id, demand, loss, repair FROM lnn_impact('s', {rest})");
-    db.gives(&impact("'homes', 'radius=2', 'weight=people'"), "A|40|20|30 B|30|30|30 C|0|0|0");
-    db.gives(&impact("'v', 'radius=2', 'x=km'"), "A|80|40|60 B|60|60|60 C|0|0|0");
-    db.gives(&impact("'homes', 'radius=1', 'where=x = 0'"), "A|0.8|0.8|1.2 B|0|0|0 C|0|0|0");
+    db.gives(
+        &impact("'homes', 'radius=2', 'weight=people'"),
+        "A|40.0|20.0|30.0 B|30.0|30.0|30.0 C|0.0|0.0|0.0",
+    );
+    db.gives(&impact("'v', 'radius=2', 'x=km'"), "A|80.0|40.0|60.0 B|60.0|60.0|60.0 C|0.0|0.0|0.0");
+    db.gives(
+        &impact("'homes', 'radius=1', 'where=x = 0'"),
+        "A|0.8|0.8|1.2 B|0.0|0.0|0.0 C|0.0|0.0|0.0",
+    );
     db.gives(
         &impact("'homes', 'radius=2', 'weight=people/200', 'objective=distance'"),
-        "A|0.2|0.2|0.3 B|0.15|0|0 C|0|0|0",
+        "A|0.2|0.2|0.3 B|0.15|0.0|0.0 C|0.0|0.0|0.0",
     );
     db.gives("SELECT * FROM lnn_impact(NULL, 'homes', 'radius=1')", "");
 }
@@ -37,12 +43,12 @@ fn choices_come_by_rank_with_or_without_existing_sites() {
             "SELECT rank, id, gain, total FROM lnn_choose({name}, 'lots', 'homes', 'radius=2', 'weight=people', {rest})"
         )
     };
-    db.gives(&choose("'s'", "'k=5'"), "1|near|15|85 2|far|8|93");
-    db.gives(&choose("NULL", "'k=2', 'most=2'"), "1|near|50|50 2|near|25|75");
-    db.gives(&choose("NULL", "'k=1', 'objective=distance'"), "1|near|100|120");
+    db.gives(&choose("'s'", "'k=5'"), "1|near|15.0|85.0 2|far|8.0|93.0");
+    db.gives(&choose("NULL", "'k=2', 'most=2'"), "1|near|50.0|50.0 2|near|25.0|75.0");
+    db.gives(&choose("NULL", "'k=1', 'objective=distance'"), "1|near|100.0|120.0");
     db.gives(&choose("'s'", "'k=0'"), "");
     db.run("UPDATE s SET p = 1 WHERE id = 'A'");
-    db.gives(&choose("'s'", "'k=1'"), "1|far|8|108");
+    db.gives(&choose("'s'", "'k=1'"), "1|far|8.0|108.0");
 }
 
 #[test]
@@ -50,23 +56,23 @@ fn each_point_meets_the_sites_of_its_partition() {
     let db = Db::with(
         "CREATE TABLE s(id, hour INTEGER, x, p); INSERT INTO s VALUES ('A', 8, 0, 0.2), ('A', 18, 0, 0.9);
          CREATE TABLE trips(hour, x, weight); INSERT INTO trips VALUES (8, 0, 10), ('8', 0, 10), (18, 0, 100), (3, 9, 30);
-         CREATE TABLE lots(id, hour, x, p); INSERT INTO lots VALUES ('L', 8, 0, 1), ('M', 3, 9, 0.7);
+         CREATE TABLE lots(id, hour INTEGER, x, p); INSERT INTO lots VALUES ('L', 8, 0, 1), ('M', 3, 9, 0.7);
          SELECT lnn_create('s', 'partition=hour'), lnn_create('lots'), lnn_create('lots', 'name=by_hour', 'partition=hour')",
     );
     db.gives(
         "SELECT partition, id, demand FROM lnn_impact('s', 'trips', 'radius=1')",
-        "8|A|4 18|A|90",
+        "8|A|4.0 18|A|90.0",
     );
     let choose = |lots: &str| {
         format!(
             "SELECT partition, id, gain FROM lnn_choose('s', '{lots}', 'trips', 'radius=1', 'k=2')"
         )
     };
-    db.gives(&choose("lots"), "NULL|L|26 NULL|M|21");
-    db.gives(&choose("by_hour"), "3|M|21 8|L|16");
+    db.gives(&choose("lots"), "NULL|L|26.0 NULL|M|21.0");
+    db.gives(&choose("by_hour"), "3|M|21.0 8|L|16.0");
     db.run("ALTER TABLE trips RENAME hour TO h");
     db.refuses(&choose("lots"), &["no column hour", "partition="]);
-    db.gives("SELECT sum(demand) FROM lnn_impact('s', 'trips', 'radius=1', 'partition=h')", "94");
+    db.gives("SELECT sum(demand) FROM lnn_impact('s', 'trips', 'radius=1', 'partition=h')", "94.0");
 }
 
 #[test]
@@ -82,7 +88,7 @@ fn nodes_and_origins_are_points_too() {
                 lnn_create('s', 'name=by_car', 'costs=times'), lnn_create('lots', 'name=lots_by_car', 'costs=other')",
     );
     for names in ["'s', 'lots'", "'by_car', 'lots_by_car'"] {
-        db.gives(&format!("SELECT id, gain, total FROM lnn_choose({names}, 'zones', 'k=1', 'radius=9', 'objective=distance')"), "L|8|44");
+        db.gives(&format!("SELECT id, gain, total FROM lnn_choose({names}, 'zones', 'k=1', 'radius=9', 'objective=distance')"), "L|8.0|44.0");
     }
     db.refuses(
         "SELECT * FROM lnn_choose('s', 'lots_by_car', 'zones', 'k=1', 'radius=9')",

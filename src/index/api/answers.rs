@@ -4,14 +4,14 @@ use super::batch::{self, Batch};
 use super::cursor::{Neighbours, SpareCursor, within};
 use super::index::Index;
 use super::intervals::Intervals;
-use super::query::Query;
+use super::query::{Neighbour, Query};
 use crate::index::cells::UNSHADOWED;
 #[cfg(feature = "diagram")]
 use crate::index::diagram::{self, Region};
 use crate::index::error::{Result, check_not_negative};
 #[cfg(feature = "diagram")]
 use crate::index::network::{Stretches, stretches};
-use crate::index::odds;
+use crate::index::odds::{self, Row};
 use crate::index::search::Around;
 use crate::index::sites::Id;
 use crate::index::support::Interrupt;
@@ -32,6 +32,28 @@ impl Index {
     #[inline(never)]
     fn searched_lnn(&self, point: &[f64]) -> Result<Option<u32>> {
         SpareCursor::new().cursor().searched_lnn(self, point)
+    }
+
+    /// The LNN of `point` with its likeliness and distance: the first row of [`search`](Self::search).
+    #[inline]
+    pub fn likeliest(&self, point: &[f64]) -> Result<Option<Neighbour<'_>>> {
+        let (tree, embedded) = (&*self.tree, self.tree.space.embed(point)?);
+        let Some(Row { distance, site, likeliness }) = self.cells.top_row(tree, &embedded) else {
+            return self.searched_likeliest(point);
+        };
+        let probability = tree.probability(site.slot);
+        let likeliness = match likeliness.is_nan() {
+            true => probability * tree.probe(&embedded, NONE).shadow(distance).value(),
+            false => likeliness,
+        };
+        let (id, distance) = (tree.ids.id(site.number), tree.space.distance(distance));
+        Ok(Some(Neighbour { id, likeliness, distance, probability }))
+    }
+
+    #[inline(never)]
+    fn searched_likeliest(&self, point: &[f64]) -> Result<Option<Neighbour<'_>>> {
+        let mut buffers = SpareCursor::new();
+        Ok(buffers.cursor().searched_lnn(self, point)?.map(|_| buffers.cursor().neighbour(self)))
     }
 
     /// Lists sites around `point`, lazily. Without memory for the rows the iterator panics, where

@@ -215,11 +215,11 @@ impl Cursor {
         odds::rank(&mut sites, self.page, least_likeliness, [&mut self.rows, &mut self.spare])
     }
 
-    /// The number of the LNN of `point`, without the cells.
+    /// The number of the LNN of `point`, without the cells. The cursor then stands on its row.
     #[inline(never)]
     pub(super) fn searched_lnn(&mut self, index: &Index, point: &[f64]) -> Result<Option<u32>> {
         self.start(index, point, &Query::top(1))?;
-        self.page = 1;
+        (self.page, self.passed) = (1, 1);
         match &index.travel {
             Some(travel) => self.travel_page(travel, &index.tree)?,
             None => self.rank(index)?,

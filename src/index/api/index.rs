@@ -8,7 +8,9 @@ use super::precomputed::Cells;
 use super::strategy::Strategy;
 use crate::index::error::{Error, Result};
 use crate::index::limits::MAX_SITES;
-use crate::index::network::{Graph, Lists, Travel};
+#[cfg(feature = "sqlite")]
+use crate::index::network::Lists;
+use crate::index::network::{Graph, Travel};
 use crate::index::sites::{Id, OwnedId, Position, Sites, Space, check_probability, fingerprint};
 use crate::index::support::{Interrupt, memory};
 use crate::index::tree::Tree;

@@ -7,7 +7,7 @@ use super::cursor::Neighbours;
 use super::demand::{Demand, Goal};
 use super::impact::Impact;
 use super::index::Index;
-use super::query::Query;
+use super::query::{Neighbour, Query};
 use super::strategy::Strategy;
 use crate::index::error::{Error, Result};
 use crate::index::network::Graph;
@@ -141,6 +141,11 @@ impl Network {
     #[inline]
     pub fn lnn<'a>(&self, point: impl Into<Place<'a>>) -> Result<Option<Id<'_>>> {
         self.at(point, |point| self.index.lnn(point))
+    }
+
+    /// As [`Index::likeliest`].
+    pub fn likeliest<'a>(&self, point: impl Into<Place<'a>>) -> Result<Option<Neighbour<'_>>> {
+        self.at(point, |point| self.index.likeliest(point))
     }
 
     /// As [`Index::search`].

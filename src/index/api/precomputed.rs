@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::index::cells::{CACHED_SITES, Grid, UNSHADOWED, Verdict};
 use crate::index::error::{Error, Result};
 use crate::index::line::LineCells;
-use crate::index::odds::Row;
+use crate::index::odds::{Absence, Row};
 use crate::index::search::{TreeSite, pace};
 use crate::index::sites::{Point, Space};
 use crate::index::support::Interrupt;
@@ -45,14 +45,18 @@ impl Cells {
     /// The row of the LNN of an embedded point, if the cells can tell and are the quicker way to it.
     #[inline]
     pub fn top_row(&self, tree: &Tree, point: &Point) -> Option<Row<TreeSite>> {
-        let is_cached = matches!(self, Self::Grid(_)) && tree.counts.sites <= CACHED_SITES;
-        if matches!(self, Self::None) || !is_cached && pace::first_sweep(tree, 1) <= SHORT_SWEEP {
-            return None;
-        }
-        let owner = self.owner(tree, Space::Euclidean(tree.axes), &point[..tree.axes]);
+        let is_slow = || pace::first_sweep(tree, 1) > SHORT_SWEEP;
+        let (owner, shadow) = match self {
+            Self::Grid(grid) if tree.counts.sites <= CACHED_SITES || is_slow() => {
+                grid.owner_and_shadow(tree, [point[0], point[1], point[2]])
+            }
+            Self::Line(line) if is_slow() => (line.owner(point[0]), Absence::CERTAIN),
+            _ => return None,
+        };
         let number = (owner != NONE).then_some(owner & !UNSHADOWED)?;
         let slot = tree.slot(number)?;
-        let likeliness = if owner == number { f64::NAN } else { tree.probability(slot) };
+        let likeliness =
+            if owner == number { f64::NAN } else { tree.probability(slot) * shadow.value() };
         let distance = tree.probe(point, NONE).squared_to(slot);
         Some(Row { distance, site: TreeSite { slot, number }, likeliness })
     }
@@ -83,12 +87,19 @@ mod tests {
             };
             sites.try_extend((0..2000).map(|id| (id, draw(rng), greatest_p * rng.f64())))?;
             let tree = Tree::build(&sites, &|| false)?;
-            let (cells, mut owners, mut rows) = (Cells::build(&tree, &|| false)?, 0, 0);
+            let (cells, mut owners, mut rows, mut scored) =
+                (Cells::build(&tree, &|| false)?, 0, 0, 0);
             for point in (0..1000).map(|_| draw(rng)) {
                 owners += usize::from(cells.owner(&tree, space, &point) != NONE);
-                rows += usize::from(cells.top_row(&tree, &space.embed(&point)?).is_some());
+                let row = cells.top_row(&tree, &space.embed(&point)?);
+                rows += usize::from(row.is_some());
+                scored += usize::from(row.is_some_and(|row| row.likeliness > 0.0));
             }
             assert!(owners >= 950, "{space:?}, p below {greatest_p}: {owners} of 1000");
+            assert!(
+                scored >= 900 || greatest_p < 1.0 || tree.axes == 1,
+                "{space:?}: {scored} with odds"
+            );
             assert!(rows == owners || tree.axes == 1, "{space:?}: {rows} rows");
         }
         Ok(())

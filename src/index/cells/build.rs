@@ -6,13 +6,15 @@
 
 use super::chart::Frame;
 use super::choice::{Chooser, Costs, Key, MAX_DEPTH, share_out};
-use super::list::{MAX_CANDIDATES, OVERHANG};
+use super::list::{MAX_CANDIDATES, OVERHANG, SHARED};
 use super::roots::Roots;
 use super::trie::{self, TrieNode, Voxel};
 use crate::index::error::Result;
+use crate::index::odds::POSSIBLE;
 use crate::index::prune::{Entry, Shortlist, locations, within_horizon};
+use crate::index::sites::Point;
 use crate::index::support::{Interrupt, memory, threads};
-use crate::index::tree::Tree;
+use crate::index::tree::{Gatherer, Shell, Tree};
 
 /// Past this many sites the cells outgrow the CPU's caches, where fewer, longer lists are faster.
 pub(crate) const CACHED_SITES: usize = 150_000;
@@ -76,7 +78,10 @@ pub(super) fn build<const K: usize>(
         for Zone { frame, depth, sites } in zones {
             let most = ((16 << K) * (sites.len() + zone_sites / 2)).min(LONGEST_LIST);
             work += WORK_PER_SITE * (sites.len() as isize + 1);
-            let list = first_shortlist(tree, frame, roots.magnitude(), most)?;
+            let list = match rises_smoothly(tree, &frame.embed().centre)? {
+                true => None,
+                false => first_shortlist(tree, frame, roots.magnitude(), most)?,
+            };
             chooser.add_zone(list, *depth, sites, &mut work)?;
         }
         chooser.choose((bytes_per_site * sites) as f32)
@@ -120,7 +125,7 @@ fn first_shortlist<const K: usize>(
             slopes: frame.slopes(|axis| tree.coordinate(hit.slot, axis)),
             absence: location.absence.value(),
             weight: location.p,
-            number: location.owner,
+            number: location.owner | if location.is_shared { SHARED } else { 0 },
         });
     });
     list.work = 8 * hits.len();
@@ -155,12 +160,32 @@ fn usual_horizon(tree: &Tree, interrupted: Interrupt) -> Result<usize> {
     let (sites, mut sizes) = (tree.counts.sites, [0; SAMPLES]);
     for (sample, size) in sizes.iter_mut().enumerate().filter(|_| sites > 256) {
         let Some(slot) = tree.slot((sample * sites / SAMPLES) as u32) else { continue };
-        let hits = within_horizon(tree, &tree.point(slot), 0.0, LONGEST_LIST)?;
-        *size = hits.map_or(LONGEST_LIST, |hits| hits.len());
+        if !rises_smoothly(tree, &tree.point(slot))? {
+            let hits = within_horizon(tree, &tree.point(slot), 0.0, LONGEST_LIST)?;
+            *size = hits.map_or(LONGEST_LIST, |hits| hits.len());
+        }
         threads::poll(interrupted)?;
     }
     sizes.sort_unstable();
     Ok(sizes[SAMPLES / 2])
+}
+
+/// Whether the horizon of `point` is far and p rises steadily towards it. So many sites then nearly tie
+/// that no list gets short within the budget, and the search is quicker.
+fn rises_smoothly(tree: &Tree, point: &Point) -> Result<bool> {
+    const SITES: usize = 160;
+    /// Random probabilities give a Pareto set of 6 among so many, and a slope one of 23.
+    const PARETO_SITES: usize = 15;
+    if within_horizon(tree, point, 0.0, SITES / 2)?.is_some() {
+        return Ok(false);
+    }
+    let mut gatherer = Gatherer::default();
+    gatherer.gather(&tree.plain_probe(point), &Shell::nearest(SITES, POSSIBLE, f64::MAX))?;
+    let probabilities = gatherer.hits.iter().take(SITES).map(|hit| tree.probability(hit.slot));
+    let (pareto, _) = probabilities.fold((0, 0.0), |(count, greatest), p| {
+        (count + usize::from(p > greatest), p.max(greatest))
+    });
+    Ok(pareto >= PARETO_SITES)
 }
 
 fn outline<'a, const K: usize>(

@@ -62,7 +62,7 @@ impl Costs {
         let (candidates, entries) = (shape.candidates as f32, shape.entries as f32);
         let rounds = 1.4 + 0.5 * candidates.ln() * (1.0 - candidates / entries);
         let round = 20.0 + 3.0 * (candidates / 16.0).ceil() + 1.5 * (entries / 16.0).ceil();
-        rounds * round + self.word * shape.words(axes) as f32
+        rounds * round + self.word * shape.searched(axes) as f32
     }
 }
 
@@ -188,7 +188,7 @@ impl<'a, const K: usize> Chooser<'a, K> {
 
         let (cell, start) = (&mut self.cells[at], self.words.len());
         if let [owner] = winners[first_winner..] {
-            (cell.voxel, cell.time) = (Voxel::Owner(owner), 0.0);
+            (cell.voxel, cell.time) = (Voxel::Owner(owner & !list::SHARED), 0.0);
         } else if cell.doubt < 0.25
             && (cell.children == 0 || list.candidates() <= self.costs.long)
             && let Some(shape) = list::pack(&list, &mut self.words)?

@@ -10,6 +10,7 @@
 //! | c | its score: the logarithm of its weight |
 //! | m | the value of its function, above its cost: minus the logarithm of its absence |
 //! | m, twice in 3D | two slopes |
+//! | m - c, in a whole list | the other sites' numbers |
 
 use std::hint::select_unpredictable;
 
@@ -26,6 +27,10 @@ pub(crate) type Verdict = u32;
 /// No site with p > 0 is closer than the winner, so its likeliness is its probability.
 pub(crate) const UNSHADOWED: u32 = 1 << 31;
 
+/// Marks the number of an entry that stands for several sites, until it is packed.
+pub(super) const SHARED: u32 = 1 << 31;
+
+pub(super) const MAX_WHOLE: usize = 64;
 pub(super) const MAX_CANDIDATES: usize = 255;
 pub(super) const MAX_ENTRIES: usize = 2047;
 /// The words that a vector may read past the end of a list.
@@ -41,17 +46,28 @@ const DOUBT: i32 = 9 << 15;
 pub(super) struct Shape {
     pub candidates: usize,
     pub entries: usize,
+    /// Whether it names every site that can shadow its winner.
+    pub is_whole: bool,
 }
 
 impl Shape {
     /// The shape of `list`, if it is short enough to pack.
     pub fn of<const K: usize>(list: &Shortlist<K>) -> Option<Self> {
-        let shape = Self { candidates: list.candidates(), entries: list.len() };
+        let is_whole = !list.hides_shadows
+            && list.len() <= MAX_WHOLE
+            && list.entries().all(|entry| entry.number & SHARED == 0);
+        let shape = Self { candidates: list.candidates(), entries: list.len(), is_whole };
         (shape.candidates <= MAX_CANDIDATES && shape.entries <= MAX_ENTRIES).then_some(shape)
     }
 
     #[inline(always)]
     pub fn words(self, axes: usize) -> usize {
+        self.searched(axes) + if self.is_whole { self.entries - self.candidates } else { 0 }
+    }
+
+    /// The words that the search reads.
+    #[inline(always)]
+    pub fn searched(self, axes: usize) -> usize {
         2 * self.candidates + self.entries * (1 + axes.div_ceil(2))
     }
 }
@@ -96,7 +112,7 @@ pub(super) fn pack<const K: usize>(
     let units = |logarithm: f64| nearest_integer(logarithm / unit) as u32;
 
     let flag = if list.hides_shadows { 0 } else { UNSHADOWED };
-    words.extend(candidates.iter().map(|entry| entry.number | flag));
+    words.extend(candidates.iter().map(|entry| entry.number & !SHARED | flag));
     words.extend(candidates.iter().map(|entry| units((entry.weight / greatest_weight).ln())));
     // No entry is free, so a cost of 0 before a candidate means that none is closer.
     let cost = |entry: &Entry<K>| units((-entry.absence.ln()).min(greatest_cost)).max(1);
@@ -108,6 +124,9 @@ pub(super) fn pack<const K: usize>(
         words.extend(
             entries.iter().map(|entry| slope(entry, first) | slope(entry, first + 1) << 16),
         );
+    }
+    if shape.is_whole {
+        words.extend(entries[shape.candidates..].iter().map(|entry| entry.number));
     }
     Ok(Some(shape))
 }
@@ -141,7 +160,7 @@ struct PackedList<'a, S: Simd, const K: usize> {
 impl<'a, S: Simd, const K: usize> PackedList<'a, S, K> {
     #[inline(always)]
     fn new(simd: S, words: &'a [u32], shape: Shape, offsets: [i16; K]) -> Self {
-        let Shape { candidates, entries } = shape;
+        let Shape { candidates, entries, .. } = shape;
         let blocks = entries.div_ceil(16);
         let column = |start: usize| &words[start..].as_chunks().0[..blocks];
         let half = |axis: usize| offsets.get(axis).map_or(0, |&offset| u32::from(offset as u16));
@@ -200,6 +219,19 @@ impl<'a, S: Simd, const K: usize> PackedList<'a, S, K> {
         nearest.reduce_min()
     }
 
+    /// A bit for each entry that is closer than the candidate with `key`, unless any is in doubt.
+    #[inline(always)]
+    fn closer(&self, key: i32) -> Option<u64> {
+        let (mut surely, mut maybe) = (0, 0);
+        for block in 0..self.values.len().min(MAX_WHOLE / 16) {
+            let functions = self.functions(block);
+            surely |= functions.simd_lt(key.wrapping_sub(DOUBT)).to_bitmask() << (16 * block);
+            maybe |= functions.simd_lt(key.wrapping_add(DOUBT)).to_bitmask() << (16 * block);
+        }
+        let others = (u64::MAX >> (64 - self.shape.entries)) & !(1 << (key & 63));
+        ((surely ^ maybe) & others == 0).then_some(surely & others)
+    }
+
     /// The cost of the entries surely closer than `key`, and of those that may be.
     #[inline(always)]
     fn costs_before(&self, key: i32) -> [i32; 2] {
@@ -222,14 +254,27 @@ impl<'a, S: Simd, const K: usize> PackedList<'a, S, K> {
     }
 }
 
+/// Takes the numbers of the sites that shadow a winner.
+pub(super) trait Shadows {
+    const ARE_WANTED: bool = false;
+
+    fn add(&mut self, _number: u32) {}
+}
+
+impl Shadows for () {}
+
 /// The verdict at `offsets` from the frame's centre, or `NONE` if it is too close to
 /// call. `words` starts with the list.
+///
+/// If it can name all the winner's shadows, it gives their numbers to `shadowed_by`, and the verdict is
+/// then as if there were none.
 #[inline(always)]
-pub(super) fn winner<S: Simd, const K: usize>(
+pub(super) fn winner<S: Simd, const K: usize, W: Shadows>(
     simd: S,
     words: &[u32],
     shape: Shape,
     offsets: [i16; K],
+    mut shadowed_by: W,
 ) -> Verdict {
     const LOST: i32 = i32::MIN / 2;
     let list = PackedList::new(simd, words, shape, offsets);
@@ -237,6 +282,7 @@ pub(super) fn winner<S: Simd, const K: usize>(
     let margin = 2 * shape.entries as i32 + 3;
     let (mut best, mut best_least, mut best_most, mut rival) = (NONE, LOST, LOST, LOST);
     let mut key = list.next_candidate(i32::MIN, [0; 2], LOST);
+    let mut best_key = key;
     while key != i32::MAX {
         let (place, costs) = (key as usize & 0xff, list.costs_before(key));
         let score = words[shape.candidates + place] as i32;
@@ -250,8 +296,26 @@ pub(super) fn winner<S: Simd, const K: usize>(
             best,
         );
         best_most = select_unpredictable(leads, most, best_most);
+        best_key = select_unpredictable(leads, key, best_key);
         best_least = best_least.max(least);
         key = list.next_candidate(key, costs, (best_least - margin).min(0));
     }
-    if best_least - margin > rival { best } else { NONE }
+    if best_least - margin <= rival {
+        return NONE;
+    }
+    if W::ARE_WANTED
+        && best & UNSHADOWED == 0
+        && shape.is_whole
+        && let Some(mut closer) = list.closer(best_key)
+    {
+        while closer != 0 {
+            let place = closer.trailing_zeros() as usize;
+            let past =
+                if place < shape.candidates { 0 } else { shape.searched(K) - shape.candidates };
+            shadowed_by.add(words[past + place] & !UNSHADOWED);
+            closer &= closer - 1;
+        }
+        return best | UNSHADOWED;
+    }
+    best
 }

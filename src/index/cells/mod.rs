@@ -16,10 +16,12 @@ use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::build::CACHED_SITES;
+use self::list::Shadows;
 pub(super) use self::list::{UNSHADOWED, Verdict};
 use self::roots::Roots;
 use self::trie::Voxel;
 use crate::index::error::{Result, ensure_intact};
+use crate::index::odds::Absence;
 use crate::index::sites::{Space, sphere};
 use crate::index::support::{Interrupt, codec, memory};
 use crate::index::tree::{NONE, Tree};
@@ -36,6 +38,17 @@ pub(crate) struct Grid {
     #[serde(with = "codec::block")]
     words: Vec<u32>,
     cells: usize,
+}
+
+impl Shadows for (&Tree, &mut Absence) {
+    const ARE_WANTED: bool = true;
+
+    #[inline(always)]
+    fn add(&mut self, number: u32) {
+        let (tree, shadow) = self;
+        **shadow =
+            **shadow * Absence::of(tree.slot(number).map_or(0.0, |slot| tree.probability(slot)));
+    }
 }
 
 impl Grid {
@@ -68,22 +81,39 @@ impl Grid {
             _ => return NONE,
         };
         match self.roots.space.dimensions() {
-            2 => self.embedded_owner::<2>(level, point),
-            _ => self.embedded_owner::<3>(level, point),
+            2 => self.embedded_owner::<2>(level, point, ()),
+            _ => self.embedded_owner::<3>(level, point, ()),
         }
     }
 
+    /// The verdict at a point of the embedding, and the product over the shadows that it leaves out.
+    #[inline]
+    pub fn owner_and_shadow(&self, tree: &Tree, point: [f64; 3]) -> (Verdict, Absence) {
+        let mut shadow = Absence::CERTAIN;
+        let shadowed_by = (tree, &mut shadow);
+        let verdict = match self.roots.space.dimensions() {
+            2 => self.embedded_owner::<2>(tree.level, point, shadowed_by),
+            _ => self.embedded_owner::<3>(tree.level, point, shadowed_by),
+        };
+        (verdict, shadow)
+    }
+
     #[inline(always)]
-    fn embedded_owner<const K: usize>(&self, level: Level, point: [f64; 3]) -> Verdict {
+    fn embedded_owner<const K: usize>(
+        &self,
+        level: Level,
+        point: [f64; 3],
+        shadowed_by: impl Shadows,
+    ) -> Verdict {
         let Some((root, at)) = self.roots.fix::<K>(point) else { return NONE };
         match trie::locate(&self.voxels, root, at) {
             Voxel::List { start, shape, depth } => {
                 let offsets = at.map(|x| ((x << depth >> 48) ^ 0x8000) as i16);
                 let words = &self.words[start..];
                 if self.words.len() > CACHED_WORDS {
-                    memory::prefetch(&words[..shape.words(K)]);
+                    memory::prefetch(&words[..shape.searched(K)]);
                 }
-                dispatch!(level, simd => list::winner(simd, words, shape, offsets))
+                dispatch!(level, simd => list::winner(simd, words, shape, offsets, shadowed_by))
             }
             Voxel::Owner(number) => number,
             Voxel::Grid { .. } => NONE,
@@ -100,9 +130,12 @@ impl Grid {
             // The same list often fills a run of voxels.
             Voxel::List { .. } if std::mem::replace(&mut previous, bits) == bits => true,
             Voxel::List { start, shape, .. } => {
+                let others = || &self.words[start..][shape.searched(axes)..shape.words(axes)];
                 shape.candidates <= shape.entries
+                    && (!shape.is_whole || shape.entries <= list::MAX_WHOLE)
                     && start + shape.words(axes) + list::OVERHANG <= self.words.len()
                     && self.words[start..start + shape.candidates].iter().all(is_site)
+                    && others().iter().all(is_site)
             }
             Voxel::Grid { start, stride } => {
                 (1..=40 / axes as u32).contains(&stride)

@@ -23,25 +23,30 @@ pub(super) enum Voxel {
 impl Voxel {
     pub fn to_bits(self) -> u64 {
         match self {
-            Voxel::Owner(number) => u64::from(number) << 27,
-            Voxel::List { start, shape: Shape { candidates, entries }, depth } => {
-                (start as u64) << 27
+            Voxel::Owner(number) => u64::from(number) << 28,
+            Voxel::List { start, shape: Shape { candidates, entries, is_whole }, depth } => {
+                (start as u64) << 28
+                    | u64::from(is_whole) << 27
                     | (entries << 16 | candidates << 8) as u64
                     | u64::from(depth) << 2
                     | 1
             }
-            Voxel::Grid { start, stride } => (start as u64) << 27 | u64::from(stride) << 2 | 2,
+            Voxel::Grid { start, stride } => (start as u64) << 28 | u64::from(stride) << 2 | 2,
         }
     }
 
     #[inline(always)]
     pub fn from_bits(bits: u64) -> Self {
-        let (start, small) = ((bits >> 27) as usize, (bits >> 2 & 63) as u32);
+        let (start, small) = ((bits >> 28) as usize, (bits >> 2 & 63) as u32);
         let (candidates, entries) =
             (bits as usize >> 8 & MAX_CANDIDATES, bits as usize >> 16 & MAX_ENTRIES);
         match bits & 3 {
             2 => Voxel::Grid { start, stride: small },
-            1 => Voxel::List { start, shape: Shape { candidates, entries }, depth: small },
+            1 => Voxel::List {
+                start,
+                shape: Shape { candidates, entries, is_whole: bits >> 27 & 1 == 1 },
+                depth: small,
+            },
             _ => Voxel::Owner(start as u32),
         }
     }

@@ -11,6 +11,8 @@ pub(super) const MAX_BOX_SITES: usize = 4_000_000;
 /// A step takes a few nanoseconds. Any diagram may take this many, and so many more for each site.
 const STEPS: usize = 500_000_000;
 const STEPS_A_SITE: usize = 15_000;
+/// A diagram that is getting drawn earns more for each byte of its borders. It needs about 4.
+const STEPS_A_BYTE: usize = 16;
 /// Likewise for the sites of all tiles, where an ordinary site is in about five.
 const HELD: usize = 4_000_000;
 const HELD_A_SITE: usize = 32;
@@ -98,9 +100,10 @@ impl Meter<'_> {
         let add = |total: &AtomicUsize, part: &mut usize| {
             total.fetch_add(*part, Relaxed).saturating_add(std::mem::take(part))
         };
-        let allowed = self.budget.allowance(STEPS, STEPS_A_SITE);
-        let steps = add(&self.budget.steps, &mut self.steps);
-        if add(&self.budget.bytes, &mut self.bytes) > BYTES || steps > allowed {
+        let (steps, bytes) =
+            (add(&self.budget.steps, &mut self.steps), add(&self.budget.bytes, &mut self.bytes));
+        let earned = bytes.saturating_mul(STEPS_A_BYTE).saturating_add(STEPS);
+        if bytes > BYTES || steps > self.budget.allowance(earned, STEPS_A_SITE) {
             return Err(EXCEEDED);
         }
         threads::poll(self.interrupted)

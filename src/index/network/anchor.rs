@@ -2,7 +2,8 @@
 
 use super::graph::Joined;
 use super::segments::Segment;
-use crate::index::sites::{Point, Space};
+use crate::index::sites::Point;
+use crate::index::tree::Tree;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Anchor {
@@ -21,8 +22,8 @@ pub(crate) enum Anchor {
 impl Anchor {
     /// The anchor of an embedded position. One of a single coordinate stands for a node.
     #[inline]
-    pub(super) fn of(graph: &Joined, space: Space, point: &Point) -> Self {
-        let (Some((lines, segments)), 2) = (&graph.lines, space.dimensions()) else {
+    pub(super) fn of(graph: &Joined, tree: &Tree, point: &Point) -> Self {
+        let (Some((lines, segments)), 2) = (&graph.lines, tree.space.dimensions()) else {
             let is_node = (0.0..graph.facts.nodes as f64).contains(&point[0]);
             return if is_node { Self::Node(point[0] as u32) } else { Self::Nowhere };
         };
@@ -31,7 +32,9 @@ impl Anchor {
             let [there, back] = graph.edges[edge as usize].costs;
             there.min(back) / lines.length(edge)
         };
-        match segments.nearest(lines, &point, |segment| (rate(segment.edge), segment.place)) {
+        match segments
+            .nearest(tree.level, lines, &point, |segment| (rate(segment.edge), segment.place))
+        {
             Some(Segment { edge, place }) => {
                 let (share, distance) = lines.project(edge, place, &point);
                 Self::Edge { edge, share, step: whole(distance * rate(edge)) }
@@ -47,13 +50,14 @@ impl Anchor {
         match self {
             Self::Nowhere => [NO_WAY; 2],
             Self::Node(node) => [(node, 0.0), NO_WAY],
-            Self::Edge { edge, share, step } => [0u8, 1].map(|end| {
-                let way = if outward { [share, end.into()] } else { [end.into(), share] };
-                (
-                    graph.edges[edge as usize].ends[usize::from(end)],
-                    step + cost_along(graph, edge, way),
-                )
-            }),
+            Self::Edge { edge, share, step } => {
+                let [first, last] = graph.edges[edge as usize].ends;
+                let way = |end: f64| if outward { [share, end] } else { [end, share] };
+                [
+                    (first, step + cost_along(graph, edge, way(0.0))),
+                    (last, step + cost_along(graph, edge, way(1.0))),
+                ]
+            }
         }
     }
 }

@@ -168,11 +168,15 @@ impl Lines {
         std::array::from_fn(|axis| weights[0] * a[axis] + weights[1] * b[axis])
     }
 
+    /// How far `segment` strays from its chord at most. An arc does by 1 - cos of half its angle.
+    pub fn bulge(&self, segment: u32) -> f64 {
+        let [a, b] = self.ends(segment);
+        if self.space == Space::Sphere { squared(a, b) / 4.0 } else { 0.0 }
+    }
+
     /// The least and the greatest coordinates of `segment`, or beyond them.
     pub fn bounds(&self, segment: u32) -> [Vector; 2] {
-        let [a, b] = self.ends(segment);
-        // An arc bulges by 1 - cos of half its angle.
-        let bulge = if self.space == Space::Sphere { squared(a, b) / 4.0 } else { 0.0 };
+        let ([a, b], bulge) = (self.ends(segment), self.bulge(segment));
         [
             std::array::from_fn(|axis| a[axis].min(b[axis]) - bulge),
             std::array::from_fn(|axis| a[axis].max(b[axis]) + bulge),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::graph::Joined;
 use super::placement::Placement;
-use crate::index::error::{Result, ensure_intact};
+use crate::index::error::Result;
 use crate::index::support::{Interrupt, codec, memory, threads};
 use crate::index::tree::{NONE, Tree};
 
@@ -79,11 +79,15 @@ impl Lists {
     }
 
     /// Checks decoded lists.
+    #[cfg(feature = "sqlite")]
     pub(super) fn validate(&self, nodes: usize, sites: usize) -> Result<()> {
         let fits = |&Listed { cost, site }| cost == f64::INFINITY || (site as usize) < sites;
         let is_whole =
             self.length > 0 && self.length.checked_mul(nodes) == Some(self.entries.len());
-        ensure_intact(is_whole && self.entries.iter().all(fits), "lists of sites")
+        crate::index::error::ensure_intact(
+            is_whole && self.entries.iter().all(fits),
+            "lists of sites",
+        )
     }
 
     /// Nearest first. It holds every site that is closer than its last.

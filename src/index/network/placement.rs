@@ -26,8 +26,7 @@ impl Placement {
     pub fn new(graph: &Joined, tree: &Tree) -> Result<Self> {
         let (mut by_node, mut by_edge, mut numbers) = (vec![], vec![], 0);
         for slot in tree.occupied() {
-            let (site, anchor) =
-                (tree.number(slot), Anchor::of(graph, tree.space, &tree.point(slot)));
+            let (site, anchor) = (tree.number(slot), Anchor::of(graph, tree, &tree.point(slot)));
             for (node, cost) in
                 anchor.nodes(graph, false).into_iter().filter(|way| way.1 < f64::INFINITY)
             {

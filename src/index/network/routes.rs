@@ -70,12 +70,11 @@ impl<'a> Routes<'a> {
         scratch.search += 1;
         scratch.queue.clear();
         let (starts, mut horizon) = (anchor.nodes(graph, true), f64::INFINITY);
-        let lists = starts.map(|(node, cost)| {
-            let list =
-                lists.filter(|_| cost < f64::INFINITY).map_or(&[][..], |lists| lists.of(node));
+        let (all, mut lists) = (lists, [&[][..]; 2]);
+        for (list, (node, cost)) in lists.iter_mut().zip(starts) {
+            *list = all.filter(|_| cost < f64::INFINITY).map_or(&[][..], |all| all.of(node));
             horizon = horizon.min(cost + list.last().map_or(0.0, |last| last.cost));
-            list
-        });
+        }
         let mut routes = Self {
             graph,
             placement,

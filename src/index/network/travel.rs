@@ -34,6 +34,7 @@ impl Travel {
     }
 
     /// One with decoded lists, which must fit the graph and `tree`.
+    #[cfg(feature = "sqlite")]
     pub fn restore(graph: &Graph, lists: Option<Arc<Lists>>, tree: &Tree) -> Result<Self> {
         lists.iter().try_for_each(|lists| lists.validate(graph.node_count(), tree.counts.sites))?;
         Ok(Self { lists, ..Self::new(graph) })
@@ -41,7 +42,7 @@ impl Travel {
 
     #[inline]
     pub fn anchor(&self, tree: &Tree, point: &Point) -> Anchor {
-        Anchor::of(&self.graph.0, tree.space, point)
+        Anchor::of(&self.graph.0, tree, point)
     }
 
     /// The sites within `limit` units of `anchor`, but for the one in the slot `excluded`.

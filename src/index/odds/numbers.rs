@@ -2,15 +2,20 @@
 
 use std::ops::ControlFlow;
 
-use super::absence::{Absence, POSSIBLE};
+use fearless_simd::dispatch;
+
+use super::absence::Absence;
 use super::outward::Outward;
 use super::ranking::Near;
 use super::tie;
-use crate::index::error::{Result, check_chance};
+use crate::index::error::{Error, Result, check_chance};
 use crate::index::support::{Interrupt, memory, threads};
 
 /// A share of a sum that no double can tell.
 pub(super) const NEGLIGIBLE: f64 = 1e-18;
+
+/// The share of an expected distance that its tail has at most. It rarely has a hundredth of that.
+const TAIL: f64 = 1e-15;
 
 /// The product over the sites up to `limit`, inclusive.
 pub(crate) fn absence_within(sites: &mut impl Outward, limit: f64) -> Result<Absence> {
@@ -42,6 +47,7 @@ pub(crate) fn at_least(sites: &mut impl Outward, m: usize, interrupted: Interrup
         return if m == 0 { Ok(1.0) } else { coverage(sites) };
     }
     let (mut tally, mut met) = (Tally::new(m), 0usize);
+    sites.expect(48.0 + 4.0 * m as f64);
     while let Some(near) = sites.next()? {
         met += 1;
         if met.is_multiple_of(1024) {
@@ -66,14 +72,16 @@ pub(crate) fn reach(sites: &mut impl Outward, chance: f64) -> Result<Option<f64>
         }
         _ => {}
     }
-    let mut met = 0;
-    while let Some(near) = sites.next_from(POSSIBLE, 12 + 2 * met)? {
-        (absence, met) = (absence * Absence::of(near.p), met + 1);
-        if absence.coverage() >= wanted {
-            return Ok(Some(sites.reported(near.distance)));
+    sites.expect(-(1.0 - chance).ln());
+    dispatch!(sites.level(), _ => {
+        while let Some(near) = sites.next()? {
+            absence = absence * Absence::of(near.p);
+            if absence.coverage() >= wanted {
+                return Ok(Some(sites.reported(near.distance)));
+            }
         }
-    }
-    Ok(None)
+        Ok(None)
+    })
 }
 
 fn nearest_certain(sites: &mut impl Outward) -> Result<Option<f64>> {
@@ -92,18 +100,31 @@ pub(crate) fn expected_distance(sites: &mut impl Outward, cap: f64) -> Result<f6
     if !is_finite && sites.greatest_p() < 1.0 {
         return Ok(cap);
     }
-    let beyond = |absence: f64| if absence > 0.0 { absence * cap } else { 0.0 };
-    while let Some(Near { distance, p, .. }) = sites.next()? {
-        // Sites at one distance take their turns: their shares of the sum must not overlap.
-        sum += absence.value() * p * sites.reported(distance).min(cap);
-        (absence, is_finite) = (absence * Absence::of(p), is_finite || p == 1.0);
-        if beyond(absence.value()) <= sum * NEGLIGIBLE {
-            break;
+    // If the cap is beyond every site, it counts only when none at all is present.
+    let farthest = sites.farthest().min(cap);
+    let none = if farthest < cap { sites.absence_within(f64::MAX) } else { None };
+    sites.expect(38.0);
+    dispatch!(sites.level(), _ => {
+        while let Some(Near { distance, p, .. }) = sites.next()? {
+            // Sites at one distance take their turns: their shares of the sum must not overlap.
+            sum += absence.value() * p * sites.reported(distance).min(cap);
+            (absence, is_finite) = (absence * Absence::of(p), is_finite || p == 1.0);
+            if absence.value() * farthest <= sum * TAIL || absence.value() == 0.0 {
+                break;
+            }
         }
-    }
+        Ok::<_, Error>(())
+    })?;
     // Even a chance too small for a double makes the mean infinite.
     let is_finite = is_finite || nearest_certain(sites)?.is_some();
-    Ok(if is_finite { sum + beyond(absence.value()) } else { cap })
+    let none = none.unwrap_or(absence).value();
+    Ok(if !is_finite {
+        cap
+    } else if none > 0.0 {
+        sum + none * cap
+    } else {
+        sum
+    })
 }
 
 /// The distribution of how many sites are present, up to a goal. It only adds positive terms, so
@@ -114,6 +135,8 @@ struct Tally {
     chances: Vec<f64>,
     fewest: usize,
     reached: f64,
+    /// The share of that which each count may lose.
+    negligible: f64,
 }
 
 impl Tally {
@@ -122,9 +145,12 @@ impl Tally {
     const LEAST: f64 = Self::SCALE * 1e-300 * 1e-25;
 
     fn new(goal: usize) -> Self {
-        Self { goal, chances: vec![Self::SCALE], fewest: 0, reached: 0.0 }
+        let mut chances = Vec::with_capacity(goal.min(16));
+        chances.push(Self::SCALE);
+        Self { goal, chances, fewest: 0, reached: 0.0, negligible: NEGLIGIBLE / goal as f64 }
     }
 
+    #[inline(always)]
     fn add(&mut self, p: f64) -> Result<ControlFlow<()>> {
         let mut carried = 0.0;
         for chance in &mut self.chances {
@@ -135,7 +161,10 @@ impl Tally {
         } else if carried >= Self::LEAST {
             memory::push(&mut self.chances, carried)?;
         }
-        let least = Self::LEAST.max(self.reached * NEGLIGIBLE * 1e-9);
+        let least = Self::LEAST.max(self.reached * self.negligible);
+        if self.chances[0] >= least {
+            return Ok(ControlFlow::Continue(()));
+        }
         let spent = self.chances.iter().take_while(|&&chance| chance < least).count();
         self.chances.drain(..spent);
         self.fewest += spent;

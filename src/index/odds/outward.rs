@@ -48,6 +48,14 @@ pub(crate) trait Outward {
         }
     }
 
+    /// Tells that sites will be read until the shadow has fallen by about e to the power `depth`.
+    fn expect(&mut self, _depth: f64) {}
+
+    /// A reported distance that no site is beyond, if all are within reach; else infinity.
+    fn farthest(&mut self) -> f64 {
+        f64::INFINITY
+    }
+
     /// False if the next site is surely farther than the last, which spares finding it.
     fn may_tie(&self) -> bool {
         true

@@ -90,9 +90,7 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
                         return Ok(Some(near.distance.next_down()));
                     }
                 }
-                if near.p > 0.0 {
-                    self.meet(near);
-                }
+                self.meet(near);
             }
             self.top.settle();
             swept += run;
@@ -157,6 +155,12 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         }
         self.top.settle();
         Ok(leaps)
+    }
+
+    /// Takes it as given that k sites have at least this likeliness.
+    #[inline(always)]
+    pub fn expect(&mut self, likeliness: f64) {
+        self.top.raise(tie::floor(tie::floor(likeliness)));
     }
 
     /// Goes on after a leap, given the product over all sites before the next.

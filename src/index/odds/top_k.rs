@@ -52,7 +52,7 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
     }
 
     #[inline(always)]
-    fn raise(&mut self, threshold: f64) {
+    pub fn raise(&mut self, threshold: f64) {
         let least = tie::floor(threshold);
         self.threshold = if threshold > self.threshold { threshold } else { self.threshold };
         self.least = if least > self.least { least } else { self.least };

@@ -126,10 +126,11 @@ impl<'a> Gains<'a> {
         let p = self.pairs.p[candidate];
         self.units[candidate] = units;
         self.open[candidate] = if units < self.most { p } else { -1.0 };
+        let factor = (1.0 - p).max(LEAST_CHANCE);
         self.absent[candidate] = match units {
             0 => 1.0,
-            1 => 1.0 - p,
-            _ => libm::pow(1.0 - p, units.into()),
+            1 => factor,
+            _ => libm::pow(factor, units.into()),
         };
     }
 
@@ -137,7 +138,7 @@ impl<'a> Gains<'a> {
     #[inline(always)]
     fn update<const ADDS: bool>(&mut self, candidate: usize) {
         let (p, lists) = (self.pairs.p[candidate], &self.pairs.by_candidate);
-        self.work += lists.others(candidate).len() as u64;
+        self.work += (lists.others(candidate).len() + lists.costs(candidate).len() / 2) as u64;
         if !self.pairs.has_costs {
             for &point in lists.others(candidate) {
                 self.update_free::<ADDS>(point as usize, p);
@@ -157,7 +158,7 @@ impl<'a> Gains<'a> {
         let chance = match self.points[point] {
             chance if ADDS => chance,
             // The product may have lost its digits.
-            ..1e-280 => row.iter().map(|&c| self.absent[c as usize].max(LEAST_CHANCE)).product(),
+            ..1e-280 => row.iter().map(|&c| self.absent[c as usize]).product(),
             chance => chance / factor,
         };
         self.points[point] = if ADDS { chance * factor } else { chance };
@@ -189,6 +190,6 @@ impl<'a> Gains<'a> {
             (saved, upper) = (saved + chance * (upper - lower), lower);
             savings[candidate as usize] += sign * saved;
         }
-        self.work += 3 * len as u64 + 16;
+        self.work += 4 * len as u64 + 40;
     }
 }

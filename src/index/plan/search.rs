@@ -17,7 +17,7 @@ use crate::index::support::{Interrupt, memory, sort, threads};
 /// The best of so many searches wins, on any number of cores.
 const CHAINS: u64 = 2;
 /// Each unit gets this many steps for each of its rivals,
-const STEPS_PER_RIVAL: f64 = 150.0;
+const STEPS_PER_RIVAL: f64 = 300.0;
 /// unless that is more work than this, and this for each pair.
 const WORK: [f64; 2] = [3.5e9, 40.0];
 /// A stage's share of the effort, and its first and last T in units of the median loss. Hot rounds settle

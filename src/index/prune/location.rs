@@ -11,6 +11,7 @@ pub(crate) struct Location {
     pub absence: Absence,
     /// The number of the site that wins among them.
     pub owner: u32,
+    pub is_shared: bool,
 }
 
 /// Shows `visit` the locations of `hits`, which are in order of distance, each after one of its sites.
@@ -52,7 +53,7 @@ impl Location {
     #[inline(always)]
     pub fn of<T>(tree: &Tree, sites: &[T], slot: impl Fn(&T) -> u32) -> Self {
         let (p, owner) = tree.site(slot(&sites[0]));
-        let lone = Self { p, absence: Absence::of(p), owner };
+        let lone = Self { p, absence: Absence::of(p), owner, is_shared: false };
         if sites.len() == 1 { lone } else { Self::shared(tree, sites.iter().map(&slot)) }
     }
 
@@ -65,6 +66,7 @@ impl Location {
             p: chances.clone().fold(0.0, f64::max),
             absence: chances.fold(Absence::CERTAIN, |all, p| all * Absence::of(p)),
             owner: tree.number(winner.expect("a location has a site")),
+            is_shared: true,
         }
     }
 }

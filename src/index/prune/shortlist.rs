@@ -22,6 +22,10 @@ const MARGIN: f64 = 1e-9;
 const FEW_CANDIDATES: usize = 400;
 /// With fewer sites than this, a first pruning by the Pareto set costs more than it saves.
 const MANY_SITES: usize = 96;
+/// That pruning takes at most this many members of the set,
+const PIVOTS: usize = 48;
+/// which for random probabilities seldom has more than this.
+const RANDOM_PIVOTS: usize = 10;
 
 /// The sites at one position, as seen in a frame.
 #[derive(Clone, Copy, Debug)]
@@ -221,11 +225,16 @@ impl<const K: usize> Shortlist<K> {
     #[inline(always)]
     fn prune_by_pareto_set<S: Simd>(&mut self, simd: S) {
         let (mut bar, mut assured, greatest) = (0.0, 0.0f64, self.greatest_weight(simd));
-        // Rising probabilities would make the set large, and any part of it will do.
-        for _ in 0..24 {
-            let Some(pivot) = self.nearest_above(simd, bar) else { break };
-            assured = assured.max(self.examine(simd, pivot)[0]);
-            bar = self.entry(pivot).weight / self.entry(pivot).absence;
+        for turn in 0..PIVOTS {
+            let Some(place) = self.nearest_above(simd, bar) else { break };
+            let (pivot, [least, most]) = (self.entry(place), self.examine(simd, place));
+            (assured, bar) = (assured.max(least), pivot.weight / pivot.absence);
+            // Rising probabilities make the set large. A sample of it will do, if each member casts
+            // the shadow of all before it.
+            if turn >= RANDOM_PIVOTS && most > 1e-300 {
+                self.cast(simd, &pivot, most / pivot.weight * pivot.absence);
+                bar *= libm::pow(greatest / bar, 1.0 / (PIVOTS - turn) as f64);
+            }
             if bar >= greatest {
                 break;
             }
@@ -329,6 +338,18 @@ impl<const K: usize> Shortlist<K> {
         // Products of tiny numbers lose their digits, and then bound nothing.
         let least = pivot.weight * least.reduce_product();
         [if least > 1e-300 { least } else { 0.0 }, pivot.weight * most.reduce_product()]
+    }
+
+    /// Notes that the sites surely behind `pivot` lie in `shadow`. No later pivot may be closer, or it
+    /// would count twice.
+    #[inline(always)]
+    fn cast<S: Simd>(&mut self, simd: S, pivot: &Entry<K>, shadow: f64) {
+        for group in &mut self.groups {
+            let (farther, shade) =
+                (group.compare(simd, pivot, self.slack)[1], load(simd, &group.shade));
+            farther.select(shade.min(shadow), shade).store_array(&mut group.shade);
+        }
+        self.work += self.groups.len();
     }
 
     /// The lanes in whose place a candidate of `weight` loses, given that the winner has `assured`.

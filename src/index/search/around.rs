@@ -3,6 +3,7 @@
 use fearless_simd::{Level, prelude::*};
 
 use super::pace::{self, LEAP_COST_ON_LINE, Pace};
+use super::scout;
 use crate::index::error::Result;
 use crate::index::line::{LineSite, Sorted};
 use crate::index::odds::{Absence, Near, Outward, POSSIBLE, Ranking, Row};
@@ -93,15 +94,15 @@ impl<'a> Around<'a> {
     fn sweep_line<'s, S: Simd>(
         &self,
         ranking: &mut Ranking<S, TreeSite>,
-        mut sites: impl Iterator<Item = (f64, &'s LineSite)>,
+        sites: impl Iterator<Item = (f64, &'s LineSite)>,
         most: usize,
     ) -> Result<Option<f64>> {
         let excluded = self.probe.excluded;
-        // A site with p = 0 changes no ranking.
+        let mut sites = sites.filter(|(_, site)| site.slot != excluded);
         let near = |(distance, &LineSite { p, slot, number })| Near {
             distance,
             site: TreeSite { slot, number },
-            p: if slot == excluded { 0.0 } else { p },
+            p,
         };
         ranking.sweep(|| Ok(sites.next().map(near)), self.limit, most)
     }
@@ -119,7 +120,7 @@ impl Outward for Around<'_> {
     #[inline(always)]
     fn next(&mut self) -> Result<Option<Near<TreeSite>>> {
         if self.refill(POSSIBLE, self.wanted)? {
-            self.wanted = self.wanted.saturating_mul(3);
+            self.wanted = self.wanted.saturating_mul(2);
         }
         if self.read >= self.ordered
             && let [first, second, ..] = self.gatherer.hits[self.read..]
@@ -160,6 +161,27 @@ impl Outward for Around<'_> {
         Ok(self.take())
     }
 
+    #[inline(always)]
+    fn expect(&mut self, depth: f64) {
+        self.wanted = pace::sites_for(self.probe.tree, depth);
+    }
+
+    #[inline]
+    fn farthest(&mut self) -> f64 {
+        let (tree, point) = (self.probe.tree, self.probe.point);
+        let gap = |axis: usize| {
+            (point[axis] - tree.extent(axis).0).max(tree.extent(axis).1 - point[axis])
+        };
+        // Stretched chords are a little longer.
+        let squared = 1.5 * (0..tree.axes).map(|axis| gap(axis).powi(2)).sum::<f64>();
+        let squared = if self.probe.space == Space::Sphere { squared.min(4.9) } else { squared };
+        if squared > self.limit {
+            return f64::INFINITY;
+        }
+        self.limit = f64::MAX;
+        self.reported(squared)
+    }
+
     /// A shell never parts the sites at one distance.
     #[inline(always)]
     fn may_tie(&self) -> bool {
@@ -174,7 +196,7 @@ impl Outward for Around<'_> {
     #[inline(always)]
     fn feed<S: Simd>(&mut self, ranking: &mut Ranking<S, TreeSite>) -> Result<()> {
         let (tree, x) = (self.probe.tree, self.probe.point[0]);
-        let mut pace = Pace { k: ranking.k(), met: 0, leaps: 0, leaping: false };
+        let mut pace = Pace::new(ranking.k());
         let mut shell = if let Some(line) = self.line {
             pace.met = LEAP_COST_ON_LINE.saturating_mul(pace.k);
             let reached = match line.one_way(x) {
@@ -213,6 +235,15 @@ impl Outward for Around<'_> {
             }
             if ranking.is_over() || self.reached >= self.limit {
                 return Ok(());
+            }
+            let (threshold, absence) = ranking.threshold_and_absence();
+            if pace.is_creeping(tree, (threshold, absence)) {
+                let (search, goal) = ((&self.probe, &mut *self.gatherer), (pace.k, self.limit));
+                ranking.expect(scout::sure_likeliness(
+                    search,
+                    goal,
+                    (threshold / absence, absence),
+                )?);
             }
             shell = pace.next_shell(tree, self.limit, ranking.threshold_and_absence());
         }

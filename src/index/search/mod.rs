@@ -2,5 +2,6 @@
 
 mod around;
 pub(super) mod pace;
+mod scout;
 
 pub(super) use self::around::{Around, TreeSite};

@@ -78,7 +78,7 @@ impl Space {
     }
 
     /// Checks `position` and writes its embedding to the front of `point`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn embed_into(self, position: &[f64], point: &mut Point) -> Result<()> {
         self.check(position)?;
         // Adding 0 turns -0 into 0. Fixed lengths spare the usual spaces a call to memcpy.

@@ -11,7 +11,7 @@ use super::memory;
 use crate::index::error::{Error, Result};
 
 /// Names the format. Its number must change with anything that is serialized.
-const TAG: &[u8; 8] = b"lnn-idx2";
+const TAG: &[u8; 8] = b"lnn-idx3";
 const HEADER: usize = TAG.len() + size_of::<u64>();
 
 /// The bytes of `value`.

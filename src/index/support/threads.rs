@@ -1,5 +1,6 @@
 //! Work on every core, with scoped threads: a global pool would hang in a forked child.
 
+use std::cell::Cell;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
@@ -16,9 +17,40 @@ pub(crate) fn poll(interrupted: Interrupt) -> Result<()> {
     if interrupted() { Err(Error::Interrupted) } else { Ok(()) }
 }
 
+thread_local! {
+    static IS_BACKGROUND: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Starts `work` on a thread that nobody waits for, and that keeps to one core. It tells whether it could:
+/// a process has one such thread at a time.
+#[cfg(feature = "sqlite")]
+pub(crate) fn in_background(work: impl FnOnce() + Send + 'static) -> bool {
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    /// The process that has the thread, or 0. A forked child has not inherited it.
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    struct Turn;
+    impl Drop for Turn {
+        fn drop(&mut self) {
+            OWNER.store(0, Ordering::Release);
+        }
+    }
+    let process = std::process::id();
+    let turn = (has_room_for(1) && OWNER.swap(process, Ordering::Acquire) != process).then(|| Turn);
+    turn.is_some_and(|turn| {
+        let run = move || {
+            IS_BACKGROUND.set(true);
+            work();
+            drop(turn);
+        };
+        thread::Builder::new().name("lnn-cells".into()).spawn(run).is_ok()
+    })
+}
+
 /// How many threads to use for `units` of work, when a thread is worth starting for `worth`.
 pub(crate) fn threads_for(units: usize, worth: usize) -> usize {
     match units / worth {
+        _ if IS_BACKGROUND.get() => 1,
         0 | 1 => 1,
         most => thread::available_parallelism().map_or(1, |cores| cores.get().min(most)),
     }

@@ -3,23 +3,31 @@
 //! A comparison sort of so few mispredicts most of its branches. Counting, for eight keys at a
 //! time, the keys up to each has no such branch, and is several times faster despite its n² work.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
 use super::walk::Hit;
 
-/// Past this many items the standard sort wins.
+/// Past this many items, buckets win.
 const FEW: usize = 64;
 
 /// How many values must follow the keys, so that whole vectors can be loaded.
 pub(super) const PADDING: usize = 16;
 
-/// Fills the empty `hits` with the sites in `slots`, nearest first. `keys` has their squared distances.
+/// Fills the empty `hits` with the sites in `slots`, nearest first. `keys` has their squared distances,
+/// and `starts` is only a buffer.
 #[inline(always)]
-pub(super) fn sort<S: Simd>(simd: S, keys: &[f64], slots: &[u32], hits: &mut Vec<Hit>) {
+pub(super) fn sort<S: Simd>(
+    simd: S,
+    keys: &[f64],
+    slots: &[u32],
+    hits: &mut Vec<Hit>,
+    starts: &mut Vec<u32>,
+) {
     let (len, hit) = (slots.len(), |i: usize| Hit { squared: keys[i], slot: slots[i] });
     if len > FEW {
-        hits.extend((0..len).map(hit));
-        return sort_many(hits);
+        return sort_many(&keys[..len], slots, hits, starts);
     }
     if len == 1 {
         return hits.push(hit(0));
@@ -41,10 +49,47 @@ pub(super) fn sort<S: Simd>(simd: S, keys: &[f64], slots: &[u32], hits: &mut Vec
     }
 }
 
+/// Squared distances in a shell are spread about evenly, so buckets leave them nearly in order.
 #[inline(never)]
-fn sort_many(hits: &mut [Hit]) {
+fn sort_many(keys: &[f64], slots: &[u32], hits: &mut Vec<Hit>, starts: &mut Vec<u32>) {
+    const CROWDED: u32 = 24;
     // Distances are not negative, so their bits order alike, and integers compare faster.
-    hits.sort_unstable_by_key(|hit| hit.squared.to_bits());
+    let bits = keys.iter().map(|key| key.to_bits());
+    let [least, most] =
+        [bits.clone().min(), bits.max()].map(|bits| f64::from_bits(bits.unwrap_or(0)));
+    let (last, all) =
+        (2 * keys.len(), keys.iter().zip(slots).map(|(&squared, &slot)| Hit { squared, slot }));
+    let scale = last as f64 / (most - least);
+    let bucket = |key: f64| (((key - least) * scale) as u32 as usize).min(last);
+    starts.clear();
+    if last < 1 << 16 && starts.try_reserve(last + 1).is_ok() {
+        starts.resize(last + 1, 0);
+        keys.iter().for_each(|&key| starts[bucket(key)] += 1);
+    }
+    if starts.iter().copied().max().is_none_or(|most| most > CROWDED) {
+        hits.extend(all);
+        return hits.sort_unstable_by_key(|hit| hit.squared.to_bits());
+    }
+    starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    hits.resize(keys.len(), Hit::default());
+    for hit in all {
+        let start = &mut starts[bucket(hit.squared)];
+        (hits[*start as usize], *start) = (hit, *start + 1);
+    }
+    // One pass without a branch mends the pairs, which are most of the disorder.
+    let mut greatest = hits[0];
+    for place in 1..hits.len() {
+        let (next, is_less) = (hits[place], hits[place].squared < greatest.squared);
+        hits[place - 1] = select_unpredictable(is_less, next, greatest);
+        greatest = select_unpredictable(is_less, greatest, next);
+    }
+    hits[keys.len() - 1] = greatest;
+    for mut place in 1..hits.len() {
+        while place > 0 && hits[place].squared < hits[place - 1].squared {
+            hits.swap(place - 1, place);
+            place -= 1;
+        }
+    }
 }
 
 #[inline(always)]

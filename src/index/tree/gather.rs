@@ -49,6 +49,7 @@ impl Shell {
 pub(crate) struct Gatherer {
     squared: Vec<f64>,
     slots: Vec<u32>,
+    starts: Vec<u32>,
     /// The last shell, nearest first.
     pub hits: Vec<Hit>,
     /// How many sites have been looked at, as a measure of work.
@@ -80,7 +81,8 @@ impl Gatherer {
         }
     }
 
-    #[inline]
+    /// Each inlined call would bring its own copy of the walk, for every space and instruction set.
+    #[inline(never)]
     fn search(&mut self, probe: &Probe, shell: &Shell) -> Option<f64> {
         probe.search((self, shell))
     }
@@ -123,10 +125,10 @@ impl Search for (&mut Gatherer, &Shell) {
         };
         probe.walk::<S, AXES, _>(simd, &mut collector);
         collector.drop_beyond_radius(simd);
-        let Gatherer { squared, slots, hits, .. } = collector.buffers;
+        let Gatherer { squared, slots, hits, starts, .. } = collector.buffers;
         hits.clear();
         hits.try_reserve(collector.len).ok()?;
-        counting::sort(simd, squared, &slots[..collector.len], hits);
+        counting::sort(simd, squared, &slots[..collector.len], hits, starts);
         (collector.radius >= 0.0).then_some(collector.radius)
     }
 }

@@ -10,7 +10,7 @@ use crate::index::sites::Space;
 
 impl Probe<'_> {
     /// The nearest site within the squared distance `limit`, if there is exactly one.
-    #[inline]
+    #[inline(never)]
     pub fn only_nearest(&self, limit: f64) -> Option<Hit> {
         Some(self.search(Hit { squared: limit, slot: NONE })).filter(|hit| hit.slot != NONE)
     }

@@ -143,10 +143,17 @@ impl Tree {
         leaf.value(axis, lane)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn squared_distance(&self, slot: u32, point: &Point) -> f64 {
         let (leaf, lane) = self.leaf_of(slot);
-        squared_distance(Kind::Leaf.lane(leaf.0, lane), &point[..self.axes])
+        let along = |axes: usize| {
+            squared_distance((0..axes).map(|axis| leaf.value(axis, lane)), &point[..axes])
+        };
+        match self.axes {
+            2 => along(2),
+            3 => along(3),
+            axes => along(axes),
+        }
     }
 
     pub fn point(&self, slot: u32) -> Point {

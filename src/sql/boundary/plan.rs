@@ -22,8 +22,9 @@ pub struct Shape {
     pub arguments: usize,
     /// The results that the rows can end on: each column, and whether a lower bound does it.
     pub bounds: &'static [(usize, bool)],
-    /// The orders that the rows come in: each column, and whether it descends.
-    pub orders: &'static [(usize, bool)],
+    /// The orders that the rows can come in: each column, and whether it descends. No two rows tie in the
+    /// first order. One of two columns is asked for by [`Inputs::sorts_ties`].
+    pub orders: &'static [&'static [(usize, bool)]],
 }
 
 /// A condition of the query on one column.
@@ -53,6 +54,8 @@ const MOST_BOUNDS: usize = 8;
 const ZERO: u8 = b'0';
 /// Follows the column of an input that is a literal, and so the same for every row of a join.
 const LITERAL: u8 = b'#';
+/// Ends a plan whose rows are sorted by a second column.
+const SORTS_TIES: u8 = b'$';
 /// Precedes the column of a parameter that the query uses but does not give.
 const MISUSED: u8 = b'!';
 
@@ -132,7 +135,9 @@ impl Shape {
         let (retested, inputs) = plan[2..].split_at(2 * number(plan[1]));
         let retested =
             retested.as_chunks().0.iter().map(|&[place, column]| (number(place), number(column)));
-        Ok((number(plan[0]), retested, Inputs(inputs)))
+        let (columns, sorts_ties) =
+            inputs.strip_suffix(&[SORTS_TIES]).map_or((inputs, false), |columns| (columns, true));
+        Ok((number(plan[0]), retested, Inputs { columns, sorts_ties }))
     }
 
     #[cold]
@@ -153,6 +158,22 @@ impl Shape {
 }
 
 impl Plan {
+    /// Takes on the order `wanted` if the rows can come in it, and tells whether they can. `sorts_text`
+    /// tells whether the database orders text as we do.
+    pub fn order(
+        &mut self,
+        shape: &Shape,
+        wanted: &[(usize, bool)],
+        sorts_text: impl Fn() -> bool,
+    ) -> bool {
+        if shape.orders.first().is_some_and(|unique| wanted.starts_with(unique)) {
+            return true;
+        }
+        let is_kept = shape.orders.contains(&wanted) && (wanted.len() == 1 || sorts_text());
+        self.text.extend((is_kept && wanted.len() > 1).then_some(char::from(SORTS_TIES)));
+        is_kept
+    }
+
     fn new(
         constraints: &[Constraint],
         mut inputs: Vec<(usize, bool)>,
@@ -185,16 +206,19 @@ fn number(character: u8) -> usize {
 }
 
 /// For each parameter and bound of a plan: its column, and whether it is a literal.
-pub struct Inputs<'a>(&'a [u8]);
+pub struct Inputs<'a> {
+    columns: &'a [u8],
+    pub sorts_ties: bool,
+}
 
 impl Iterator for Inputs<'_> {
     type Item = (usize, bool);
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let (column, rest) = self.0.split_first()?;
+        let (column, rest) = self.columns.split_first()?;
         let after_literal = rest.strip_prefix(&[LITERAL]);
-        self.0 = after_literal.unwrap_or(rest);
+        self.columns = after_literal.unwrap_or(rest);
         Some((number(*column), after_literal.is_some()))
     }
 }

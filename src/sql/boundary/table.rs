@@ -175,7 +175,8 @@ unsafe extern "C" fn best_index<R: Rows>(
             .collect();
         let wants_sorting = ffi::sqlite3_vtab_distinct(raw) == 0;
         let info = &mut *raw;
-        let Some(plan) = table.shape.plan(&constraints, |column| info.colUsed >> column & 1 == 1)
+        let Some(mut plan) =
+            table.shape.plan(&constraints, |column| info.colUsed >> column & 1 == 1)
         else {
             return ffi::SQLITE_CONSTRAINT;
         };
@@ -183,11 +184,16 @@ unsafe extern "C" fn best_index<R: Rows>(
             let usage = &mut *info.aConstraintUsage.add(place);
             (usage.argvIndex, usage.omit) = (number, is_settled.into());
         }
-        if wants_sorting && info.nOrderBy == 1 {
-            let order = ((*info.aOrderBy).iColumn as usize, (*info.aOrderBy).desc != 0);
-            let is_kept =
-                plan.inputs.iter().all(|&(place, _)| R::keeps_order(constraints[place].column));
-            info.orderByConsumed = (is_kept && table.shape.orders.contains(&order)).into();
+        if wants_sorting
+            && plan.inputs.iter().all(|input| R::keeps_order(constraints[input.0].column))
+        {
+            let terms = (0..info.nOrderBy as usize).map(|place| *info.aOrderBy.add(place));
+            let wanted = Vec::from_iter(terms.map(|term| (term.iColumn as usize, term.desc != 0)));
+            let is_utf8 = || {
+                let encoding = table.session.db.query_row("PRAGMA encoding", [], |row| row.get(0));
+                encoding.is_ok_and(|encoding: String| encoding == "UTF-8")
+            };
+            info.orderByConsumed = plan.order(table.shape, &wanted, is_utf8).into();
         }
         // One cost for every plan, so that running each side of an OR by itself never wins.
         (info.estimatedCost, info.estimatedRows) = (10.0, 10);

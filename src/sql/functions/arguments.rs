@@ -5,6 +5,7 @@ use rusqlite::types::ValueRef;
 use crate::crs::Kind;
 use crate::dataset::{Error, Result, View};
 use crate::index::Space;
+use crate::index::support::memory;
 use crate::sql::boundary::Argument;
 use crate::store::value::{self, is_absent, is_missing, parse_number, show};
 
@@ -24,6 +25,36 @@ pub fn name<'a>(argument: Option<&'a Argument>, usage: &str) -> Result<Option<&'
 pub fn text<'a>(argument: &'a Argument, what: &str) -> Result<&'a str> {
     let value = argument.get()?;
     value.as_str().map_err(|_| unexpected(what, "text", value))
+}
+
+#[inline(always)]
+pub fn values<const N: usize>(arguments: &[Argument; N]) -> Result<[ValueRef<'_>; N]> {
+    let mut values = [ValueRef::Null; N];
+    for (value, argument) in values.iter_mut().zip(arguments) {
+        *value = argument.get()?;
+    }
+    Ok(values)
+}
+
+/// The values of a JSON array of ids, for `read`. `what` names the argument.
+pub fn with_ids<T>(
+    value: ValueRef,
+    what: &str,
+    read: impl FnOnce(&[ValueRef]) -> Result<T>,
+) -> Result<T> {
+    const BYTES_PER_ID: usize = 256;
+    let malformed = || unexpected(what, "a JSON array of ids", value);
+    let ValueRef::Text(json) = value else { return Err(malformed()) };
+    // The parser aborts if it lacks memory, and each id is copied a few times.
+    let commas = json.iter().filter(|&&byte| byte == b',').count();
+    memory::check_room(BYTES_PER_ID.saturating_mul(commas).saturating_add(4 * json.len()))?;
+    let ids: Vec<serde_json::Value> = serde_json::from_slice(json).map_err(|_| malformed())?;
+    let ids = ids.iter().map(|id| match id {
+        serde_json::Value::Null => Some(ValueRef::Null),
+        serde_json::Value::String(text) => Some(text.as_str().into()),
+        _ => id.as_i64().map(ValueRef::Integer).or(id.as_f64().map(ValueRef::Real)),
+    });
+    read(&ids.collect::<Option<Vec<_>>>().ok_or_else(malformed)?)
 }
 
 /// A number, or `None` for NULL.
@@ -70,7 +101,7 @@ pub fn partition<'a>(
     }
     let Some((partition, rest)) = arguments.split_first() else { return Ok(None) };
     let partition = partition.get()?;
-    view.select(partition);
+    view.select(partition)?;
     Ok(Some((partition != ValueRef::Null, rest)))
 }
 

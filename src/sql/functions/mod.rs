@@ -8,6 +8,8 @@ mod arguments;
 mod batch;
 mod cells;
 mod info;
+mod listing;
+mod measure;
 mod neighbours;
 mod plan;
 mod scalars;
@@ -23,8 +25,9 @@ pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
     scalars::register(session)?;
     aggregates::register(&session.db)?;
     register_function::<batch::Batch>(session)?;
-    for order in [Order::Likeliest, Order::Nearest, Order::Pareto] {
-        register_table::<neighbours::Neighbours>(session, neighbours::shape(order))?;
+    register_table::<neighbours::Neighbours>(session, neighbours::shape(Order::Likeliest))?;
+    for order in [Order::Nearest, Order::Pareto] {
+        register_table::<listing::Listing>(session, neighbours::shape(order))?;
     }
     register_table::<plan::Planned>(session, &plan::IMPACT)?;
     register_table::<plan::Planned>(session, &plan::CHOOSE)?;

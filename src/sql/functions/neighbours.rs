@@ -3,18 +3,17 @@
 
 use rusqlite::types::ValueRef;
 
-use super::arguments::{self, Point, unexpected};
+use super::arguments::{self, Point};
 use crate::dataset::{Error, Result, Session, Subset, View};
-use crate::index::support::memory;
-use crate::index::{Cursor, Id, Index, Order, OwnedId, Query};
+use crate::index::{Cursor, Id, Index, Neighbour, Order, OwnedId, Query};
 use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
 use crate::store::value;
 
-const ID: usize = 0;
-const LIKELINESS: usize = 1;
-const DISTANCE: usize = 2;
-const PROBABILITY: usize = 3;
-const RANK: usize = 4;
+pub(super) const ID: usize = 0;
+pub(super) const LIKELINESS: usize = 1;
+pub(super) const DISTANCE: usize = 2;
+pub(super) const PROBABILITY: usize = 3;
+pub(super) const RANK: usize = 4;
 const K: usize = LIKELIEST.first_parameter();
 const RADIUS: usize = K + 1;
 const EXCLUDING: usize = K + 2;
@@ -24,7 +23,6 @@ const EPSILON: usize = K + 5;
 
 /// A ranking of no more rows than this is cheaper than finding out where a distance ends it.
 const FEW_ROWS: usize = 64;
-const BYTES_PER_LISTED_ID: usize = 256;
 
 static LIKELIEST: Shape = Shape {
     name: c"lnn",
@@ -33,13 +31,13 @@ static LIKELIEST: Shape = Shape {
     parameters: &["k", "radius", "excluding", "among", "min_probability", "epsilon"],
     arguments: 19,
     bounds: &[(LIKELINESS, true), (DISTANCE, false), (RANK, false)],
-    orders: &[(RANK, false), (LIKELINESS, true)],
+    orders: &[&[(RANK, false)], &[(LIKELINESS, true)]],
 };
 
 static NEAREST: Shape = Shape {
     name: c"lnn_nearest",
     usage: "SELECT ... FROM lnn_nearest(name, [partition,] point) WHERE k = 3",
-    orders: &[(RANK, false), (DISTANCE, false)],
+    orders: &[&[(RANK, false)], &[(DISTANCE, false)], &[(DISTANCE, false), (ID, false)]],
     ..LIKELIEST
 };
 
@@ -157,7 +155,7 @@ impl Rows for Neighbours {
         let k = self.given.k.min(self.bounds.rank);
         let is_quick = is_plain && k > 0 && !self.wants_more;
         if is_quick || (is_plain && k == 1) {
-            view.expect_queries(|| &session.db, 1)?;
+            view.expect_queries(1);
         }
         (self.rank, self.is_searching) = (1, false);
         if is_quick {
@@ -230,6 +228,11 @@ impl Rows for Neighbours {
 }
 
 impl Neighbours {
+    /// The row that a listing stands on, and its rank.
+    pub(super) fn current(&mut self) -> (Neighbour<'_>, usize) {
+        (self.cursor.neighbour(index(&self.view, &self.among)), self.rank)
+    }
+
     /// Starts the cursor and moves it to the first row, if there is one.
     fn search(&mut self) -> Result<bool> {
         (self.is_searching, self.wants_more) = (true, true);
@@ -290,25 +293,14 @@ fn read_among(
     is_literal: bool,
     among: &mut Option<(Vec<u8>, Subset)>,
 ) -> Result<()> {
-    let malformed = || unexpected("among", "a JSON array of ids", value);
-    let ValueRef::Text(json) = value else { return Err(malformed()) };
+    let json = value.as_bytes().unwrap_or_default();
     let subset = match among {
         Some((known, subset)) if is_literal || known == json => subset,
         other => {
-            // The parser aborts if it lacks memory, and each id is copied a few times.
-            let commas = json.iter().filter(|&&byte| byte == b',').count();
-            memory::check_room(
-                BYTES_PER_LISTED_ID.saturating_mul(commas).saturating_add(4 * json.len()),
-            )?;
-            let ids: Vec<serde_json::Value> =
-                serde_json::from_slice(json).map_err(|_| malformed())?;
-            let ids = ids.iter().map(|id| match id {
-                serde_json::Value::Null => Some(ValueRef::Null),
-                serde_json::Value::String(text) => Some(text.as_str().into()),
-                _ => id.as_i64().map(ValueRef::Integer).or(id.as_f64().map(ValueRef::Real)),
-            });
-            let ids: Vec<ValueRef> = ids.collect::<Option<_>>().ok_or_else(malformed)?;
-            &mut other.insert((json.to_vec(), view.subset(&session.db, ids.into_iter())?)).1
+            let subset = arguments::with_ids(value, "among", |ids| {
+                view.subset(&session.db, ids.iter().copied())
+            })?;
+            &mut other.insert((json.to_vec(), subset)).1
         }
     };
     subset.follow(view)

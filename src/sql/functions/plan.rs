@@ -20,7 +20,7 @@ pub static CHOOSE: Shape = Shape {
     name: c"lnn_choose",
     usage: "SELECT ... FROM lnn_choose(name, candidates, points, 'k=20', 'radius=400', ...)",
     results: &["rank INTEGER", "id", "gain REAL", "total REAL", "partition"],
-    orders: &[(0, false)],
+    orders: &[&[(0, false)]],
     ..IMPACT
 };
 

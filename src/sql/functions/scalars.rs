@@ -1,12 +1,14 @@
 //! The scalar queries, each of the form `function(name, parameters..., [partition,] point)`.
 
+use std::cell::LazyCell;
 use std::ffi::{CStr, c_int};
 use std::rc::Rc;
 
 use rusqlite::ffi;
 use rusqlite::types::ValueRef;
 
-use super::arguments::{self, Point, count, number};
+use super::arguments::{self, Point};
+use super::measure::Measure;
 use crate::dataset::{Error, Result, Session, View};
 use crate::sql::boundary::{Call, Function, register_function};
 use crate::store::host;
@@ -35,13 +37,7 @@ fn ask<const N: usize>(
         return Err(Error::usage(format!("usage: {usage}")));
     };
     call.with_view(name, |view| match arguments::place(view, place, &mut Point::default()) {
-        Ok(Some(point)) => {
-            let mut values = [ValueRef::Null; N];
-            for (value, parameter) in values.iter_mut().zip(parameters) {
-                *value = parameter.get()?;
-            }
-            answer(view, values, point)
-        }
+        Ok(Some(point)) => answer(view, arguments::values(parameters)?, point),
         Ok(None) => Ok(()),
         Err(Error::Usage(error)) => Err(Error::usage(format!("{error}; usage: {usage}"))),
         Err(error) => Err(error),
@@ -57,7 +53,7 @@ impl Function for Lnn {
     #[inline]
     fn run(call: &Call) -> Result<()> {
         ask(call, "lnn(name, [partition,] point)", |view, [], point| {
-            view.expect_queries(|| &call.session().db, 1)?;
+            view.expect_queries(1);
             view.index().lnn(point)?.into_iter().for_each(|id| call.output.id(id));
             Ok(())
         })
@@ -82,6 +78,22 @@ impl Function for Likeliness {
     }
 }
 
+#[inline(always)]
+fn measure<const N: usize>(
+    call: &Call,
+    usage: &str,
+    read: impl FnOnce([ValueRef; N]) -> Result<Option<Measure>>,
+) -> Result<()> {
+    ask(call, usage, |view, parameters, point| {
+        if let Some(measure) = read(parameters)? {
+            // Few calls last long enough to ask, and making the callback reads the clock.
+            let callback = LazyCell::new(|| host::interruption(&call.session().db));
+            call.output.real(measure.at(view.index(), point, &|| callback())?);
+        }
+        Ok(())
+    })
+}
+
 struct Coverage;
 
 impl Function for Coverage {
@@ -89,12 +101,7 @@ impl Function for Coverage {
     const FLAGS: c_int = QUERY;
 
     fn run(call: &Call) -> Result<()> {
-        ask(call, "lnn_coverage(name, radius, [partition,] point)", |view, [radius], point| {
-            if let Some(radius) = number(radius, "radius")? {
-                call.output.real(view.index().coverage(radius, point)?);
-            }
-            Ok(())
-        })
+        measure(call, "lnn_coverage(name, radius, [partition,] point)", Measure::coverage)
     }
 }
 
@@ -105,22 +112,7 @@ impl Function for AtLeast {
     const FLAGS: c_int = QUERY;
 
     fn run(call: &Call) -> Result<()> {
-        ask(
-            call,
-            "lnn_at_least(name, m, radius, [partition,] point)",
-            |view, [m, radius], point| {
-                if let (Some(m), Some(radius)) = (count(m, "m")?, number(radius, "radius")?) {
-                    let interrupted = host::interruption(&call.session().db);
-                    call.output.real(view.index().at_least_until(
-                        m,
-                        radius,
-                        point,
-                        &interrupted,
-                    )?);
-                }
-                Ok(())
-            },
-        )
+        measure(call, "lnn_at_least(name, m, radius, [partition,] point)", Measure::at_least)
     }
 }
 
@@ -131,12 +123,7 @@ impl Function for Reach {
     const FLAGS: c_int = QUERY;
 
     fn run(call: &Call) -> Result<()> {
-        ask(call, "lnn_reach(name, chance, [partition,] point)", |view, [chance], point| {
-            if let Some(chance) = number(chance, "chance")? {
-                call.output.real(view.index().reach(chance, point)?);
-            }
-            Ok(())
-        })
+        measure(call, "lnn_reach(name, chance, [partition,] point)", Measure::reach)
     }
 }
 
@@ -147,11 +134,10 @@ impl Function for ExpectedDistance {
     const FLAGS: c_int = QUERY;
 
     fn run(call: &Call) -> Result<()> {
-        ask(call, "lnn_expected_distance(name, cap, [partition,] point)", |view, [cap], point| {
-            if let Some(cap) = number(cap, "cap")? {
-                call.output.real(view.index().expected_distance(cap, point)?);
-            }
-            Ok(())
-        })
+        measure(
+            call,
+            "lnn_expected_distance(name, cap, [partition,] point)",
+            Measure::expected_distance,
+        )
     }
 }

@@ -14,12 +14,14 @@ pub const BANDS: usize = LEVELS.len() + 2;
 /// The side of a pixel on the canvas.
 const PIXEL: f64 = 0.5;
 
-/// From pale yellow through green to dark blue, so that each band is darker than the last.
+/// Grey for none, and then from red to blue. Neighbours differ in hue, so the highest stay apart.
+const COLOURS: [&str; BANDS] = [
+    "#d3d7dc", "#a50026", "#e34a33", "#fc9a4f", "#f5d34f", "#a8dba0", "#4fc0c0", "#3f86c9",
+    "#2c3e91",
+];
+
 pub fn colour(band: usize) -> String {
-    match band {
-        0 => "#d3d7dc".to_owned(),
-        _ => format!("#{:x}", colorous::VIRIDIS.eval_continuous(1.0 - 0.125 * (band - 1) as f64)),
-    }
+    COLOURS[band].to_owned()
 }
 
 /// Each pixel has the exact coverage at its middle. One with none is left clear.

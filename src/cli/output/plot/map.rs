@@ -2,20 +2,17 @@
 //! projection, true to scale at the middle latitude.
 
 use anyhow::{Context, Result};
-use foldhash::HashMap;
-use svg::Node;
 use svg::node::element::Group;
 
 use super::background::Background;
-use super::canvas::{Axis, BOTTOM, Canvas, Outline, TOP};
-use super::colours::{self, Owners};
+use super::canvas::{Axis, BOTTOM, Canvas, TOP};
 use super::scene::Scene;
 use super::streets::{self, Streets};
 use super::view::View;
-use super::{coverage, marks};
+use super::{coverage, marks, regions};
 use crate::cli::{report::Progress, source::Chosen};
 use crate::crs::Crs;
-use crate::{Index, Region, Space};
+use crate::{Index, Space};
 
 const LEGEND_WIDTH: f64 = 130.0;
 /// The titles need this much.
@@ -71,8 +68,7 @@ pub fn draw(scene: &Scene, background: Option<Background>) -> Result<String> {
         }
         (None, Some(streets)) => streets.diagram().map(|(map, owners)| (map, Some(owners)))?,
         (None, None) => {
-            let (map, owners) =
-                regions(&index.regions(Some(bbox), &|| false)?, &view, marks.spacing());
+            let (map, owners) = regions::draw(index, bbox, &view, marks.spacing())?;
             (map, Some(owners))
         }
     };
@@ -97,36 +93,4 @@ pub fn draw(scene: &Scene, background: Option<Background>) -> Result<String> {
     };
     canvas.add_panel(panel, content, axes);
     Ok(canvas.finish())
-}
-
-fn regions<'a>(regions: &[Region<'a>], view: &View, spacing: f64) -> (Group, Owners<'a>) {
-    let (mut outlines, mut touching) = (Vec::new(), Vec::new());
-    // Neighbours share their corners to the last bit.
-    let mut meeting: HashMap<[u64; 2], Vec<usize>> = HashMap::default();
-    for (number, region) in regions.iter().enumerate() {
-        let mut outline = Outline::default();
-        for ring in region
-            .geometry
-            .iter()
-            .flat_map(|part| [part.exterior()].into_iter().chain(part.interiors()))
-        {
-            outline
-                .ring(view.place_all(&Vec::from_iter(ring.coords().map(|&corner| corner.into()))));
-            for corner in ring.coords().skip(1) {
-                let others = meeting.entry([corner.x, corner.y].map(f64::to_bits)).or_default();
-                touching.extend(others.iter().map(|&other| (other, number)));
-                others.push(number);
-            }
-        }
-        outlines.push(outline);
-    }
-
-    let width = (spacing / 50.0).clamp(0.25, 1.2) as f32;
-    let mut group =
-        Group::new().set("fill-rule", "evenodd").set("stroke", "white").set("stroke-width", width);
-    let colours = colours::assign(regions.len(), touching);
-    for (outline, colour) in outlines.into_iter().zip(&colours) {
-        group.append(outline.filled(&colour.light()));
-    }
-    (group, regions.iter().map(|region| region.id).zip(colours).collect())
 }

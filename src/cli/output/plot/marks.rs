@@ -61,7 +61,7 @@ impl<'a> Marks<'a> {
         let colour = |site: &Site| owners?.get(&site.id.get()).copied();
         let dots = self.dots(self.sites.iter().map(|&(place, site)| (place, site.p, colour(site))));
         match owners {
-            None => dots.set("opacity", (2000.0 / self.len() as f32).clamp(0.1, 0.9)),
+            None => dots.set("opacity", (600.0 / self.len() as f32).clamp(0.1, 0.9)),
             Some(_) if self.len() > MOST_LABELS => dots,
             Some(_) => dots.add(self.labels()),
         }
@@ -117,8 +117,8 @@ pub fn new_sites<'a>(sites: impl DoubleEndedIterator<Item = ([f64; 2], &'a str)>
     let mut group = Group::new().set("font-size", 9).set("text-anchor", "middle");
     for ([x, y], rank) in sites.rev() {
         let mut disc = Outline::default();
-        disc.circle([x, y], 5.0 + 1.5 * rank.len() as f64);
-        group.append(disc.stroked("white", 1.2).set("fill", "#d1242f"));
+        disc.circle([x, y], 4.0 + 1.5 * rank.len() as f64);
+        group.append(disc.stroked("white", 1.2).set("fill", "#111111"));
         group.append(text([x, y + 3.2], rank).set("fill", "white"));
     }
     group

@@ -8,6 +8,7 @@ mod coverage;
 mod line;
 mod map;
 mod marks;
+mod regions;
 mod scene;
 mod streets;
 mod view;
