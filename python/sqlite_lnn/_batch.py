@@ -7,6 +7,8 @@ import operator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     import numpy as np
     from numpy.typing import ArrayLike, NDArray
 
@@ -41,27 +43,53 @@ def query(
     # Imported here, so that a program that only loads the extension does not wait for NumPy.
     import numpy as np
 
-    k = operator.index(k)
-    if k < 1:
-        raise ValueError(f"expected k to be at least 1, found {k}")
-    if isinstance(points, np.ma.MaskedArray):
-        points = np.where(points.mask, np.nan, points.data)
-    rows = np.ascontiguousarray(points, dtype="<f8")
-    if rows.ndim > 2:
-        raise ValueError(f"expected points of shape (n, dimensions), found {rows.shape}")
-    rows = rows[:, np.newaxis] if rows.ndim == 1 else rows
+    k = checked_k(k)
+    rows = coordinates(points)
     # SQLite would take a NumPy number for a blob.
     where = [] if partition is None else [np.asarray(partition).item()]
     # The blob has no shape, so an ordinary query checks the number of coordinates.
     _call(connection, "lnn", name, *where, json.dumps([0] * rows.shape[1]))
 
-    step = max(1, _CALL_SIZE // max(k, rows.shape[1]))
-    pieces = [rows[start : start + step] for start in range(0, max(1, len(rows)), step)]
+    def ask(piece: slice) -> Any:
+        return _call(connection, "lnn_batch", name, k, *where, rows[piece].tobytes())
+
+    return rankings(ask, rows.shape, k)
+
+
+def checked_k(k: int) -> int:
+    if operator.index(k) < 1:
+        raise ValueError(f"expected k to be at least 1, found {k}")
+    return operator.index(k)
+
+
+def coordinates(points: ArrayLike) -> NDArray[np.float64]:
+    """A row of little-endian doubles for each point, with NaN for what is masked."""
+    import numpy as np
+
+    if isinstance(points, np.ma.MaskedArray):
+        points = np.where(points.mask, np.nan, points.data)
+    rows = np.ascontiguousarray(points, dtype="<f8")
+    if rows.ndim > 2:
+        raise ValueError(f"expected points of shape (n, dimensions), found {rows.shape}")
+    return rows[:, np.newaxis] if rows.ndim == 1 else rows
+
+
+def pieces(count: int, width: int) -> list[slice]:
+    """The points of each call, if each has `width` coordinates or answers."""
+    step = max(1, _CALL_SIZE // width)
+    return [slice(start, min(count, start + step)) for start in range(0, max(1, count), step)]
+
+
+def rankings(ask: Callable[[slice], bytes], size: tuple[int, ...], k: int) -> Answers:
+    """Decodes what `ask` gets from lnn_batch for each piece of an array of points of this size."""
+    import numpy as np
+
+    count, dimensions = size
     decoded = [
-        _decode(_call(connection, "lnn_batch", name, k, *where, piece.tobytes()), len(piece) * k)
-        for piece in pieces
+        _decode(ask(piece), (piece.stop - piece.start) * k)
+        for piece in pieces(count, max(k, dimensions))
     ]
-    shape = (len(rows),) if k == 1 else (len(rows), k)
+    shape = (count,) if k == 1 else (count, k)
     *columns, missing = (
         np.concatenate(parts).reshape(shape) for parts in zip(*decoded, strict=True)
     )
