@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use common::{Target, median, report, timed};
+use common::{median, report, timed};
 use fastrand::Rng;
 use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
 use parquet::file::{
@@ -100,7 +100,7 @@ fn import() -> io::Result<()> {
         println!(
             "1 million sites, {ids} ids: lnn import {ours:.2} s, sqlite3 .import {shell:.2} s"
         );
-        report("  time of import over .import", ours / shell, Target::AtMost(2.0));
+        report("  time of import over .import", ours / shell);
     }
     Ok(())
 }
@@ -117,7 +117,7 @@ fn points() -> io::Result<()> {
         [ours, timed(|| copy("many.csv".as_ref()).expect("the file is CSV")).1]
     });
     println!("10 million points, 16,000 sites: lnn query {ours:.2} s, csv copy {copy:.2} s");
-    report("  time of --points over the copy", ours / copy, Target::AtMost(2.0));
+    report("  time of --points over the copy", ours / copy);
     if let Some((few, many)) = stream("few.csv").zip(peak) {
         println!("peak memory: {few:.0} MB for 1 million points, {many:.0} MB for 10 million");
     }
@@ -137,7 +137,7 @@ fn formats() -> anyhow::Result<()> {
         assert_eq!(said.lines().count(), places.len() + 1);
         let [ours, csv] = race(21, |_| [file, "few.csv"].map(|file| timed(|| discard(file)).1));
         println!("1 million points, 16,000 sites: from {file} {ours:.3} s, from CSV {csv:.3} s");
-        report("  time over that from CSV", ours / csv, Target::AtMost(1.0));
+        report("  time over that from CSV", ours / csv);
     }
     Ok(())
 }

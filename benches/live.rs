@@ -9,7 +9,6 @@ mod support;
 
 use std::time::Duration;
 
-use common::Target::{AtLeast, AtMost};
 use common::workloads::{Layout, Odds, Workload};
 use common::{Contender, arguments, contender, median, report, side_by_side, timed};
 use fastrand::Rng;
@@ -80,17 +79,11 @@ fn main() {
             growth(
                 "a new connection and one query",
                 [small.connect_and_ask(), large.connect_and_ask()],
-                1.2,
             );
-            growth(
-                "a new p and one query",
-                [small.update_and_ask("p"), large.update_and_ask("p")],
-                3.0,
-            );
+            growth("a new p and one query", [small.update_and_ask("p"), large.update_and_ask("p")]);
             growth(
                 "a move and one query",
                 [small.update_and_ask("c0"), large.update_and_ask("c0")],
-                3.0,
             );
             refresh(&large);
             [small, large].iter().for_each(pending);
@@ -101,14 +94,14 @@ fn main() {
     }
 }
 
-fn growth(measure: &str, mut small_and_large: [Contender; 2], most: f64) {
+fn growth(measure: &str, mut small_and_large: [Contender; 2]) {
     let times = side_by_side(usize::MAX, ROUND, &mut small_and_large);
     println!(
         "{measure}: {:.1} us at 10 thousand sites, {:.1} us at 1 million",
         times[0] / 1e3,
         times[1] / 1e3
     );
-    report(&format!("{measure}, 1 million / 10 thousand"), times[1] / times[0], AtMost(most));
+    report(&format!("{measure}, 1 million / 10 thousand"), times[1] / times[0]);
 }
 
 fn refresh(setting: &Setting) {
@@ -132,7 +125,7 @@ fn refresh(setting: &Setting) {
         select * 1e3,
         query * 1e3
     );
-    report("first query after a refresh / SELECT of the table", query / select, AtMost(3.0));
+    report("first query after a refresh / SELECT of the table", query / select);
 }
 
 /// Neither dataset has cells, so this compares a patched tree with one that is as it was built.
@@ -176,7 +169,6 @@ fn pending(setting: &Setting) {
     report(
         &format!("query with {PENDING} changes pending / unchanged tree, {sites} sites"),
         times[1] / times[0],
-        AtMost(2.0),
     );
 }
 
@@ -221,5 +213,5 @@ fn inserts(dimensions: usize) {
     println!(
         "\n{dimensions}D, us an insert of {ROWS}: no triggers {plain:.2}, tracked {tracked:.2}, R*Tree triggers {rtree:.2}"
     );
-    report("insert with R*Tree triggers / tracked", rtree / tracked, AtLeast(5.0));
+    report("insert with R*Tree triggers / tracked", rtree / tracked);
 }

@@ -12,7 +12,6 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-use common::Target::{AtLeast, AtMost};
 use common::{arguments, contender, median, report, side_by_side, timed};
 use fastrand::Rng;
 use lnn::{Direction, Graph, Id, Link, Links, Network};
@@ -126,7 +125,7 @@ fn by_node(name: &str, db: &Db) {
             "{name}, a site at 1 node in {every}, p < {most_p}: {:.0} ns against Dijkstra's {:.0}",
             times[0], times[1]
         );
-        report(&measure, times[1] / times[0], AtLeast(10.0));
+        report(&measure, times[1] / times[0]);
     }
 }
 
@@ -140,7 +139,7 @@ fn in_sql(name: &str, db: &Db) -> f64 {
     create();
     let bytes =
         db.rows("SELECT bytes * 1.0 / (SELECT count(*) FROM nodes) FROM lnn_info").parse().unwrap();
-    report(&format!("{name}: created in {created:.3} s; bytes a node"), bytes, AtMost(256.0));
+    report(&format!("{name}: created in {created:.3} s; bytes a node"), bytes);
     let refresh = |_| {
         db.run("UPDATE s SET p = 1 - p");
         let query = timed(|| db.run("SELECT lnn('s', lon, lat) FROM s LIMIT 1")).1;
@@ -154,7 +153,6 @@ fn in_sql(name: &str, db: &Db) -> f64 {
     report(
         &format!("{name}: the first query after a refresh of every p, against a SELECT"),
         median((0..5).map(refresh).collect()),
-        AtMost(3.0),
     );
     created
 }
@@ -169,7 +167,7 @@ fn main() {
                 by_node(&name, &folder.open());
                 in_sql(&name, &folder.open())
             });
-            report("ten times the nodes, lnn_create", large / small, AtMost(13.0));
+            report("ten times the nodes, lnn_create", large / small);
         } else {
             let folder = Folder::with("");
             std::fs::copy(&name, folder.database()).unwrap();

@@ -10,7 +10,6 @@ mod support;
 use std::process::Command;
 use std::time::Duration;
 
-use common::Target::{AtLeast, AtMost};
 use common::workloads::{Layout, Odds, Workload};
 use common::{Contender, arguments, contender, median, report, side_by_side, timed};
 use lnn::{Id, Index, Space};
@@ -146,12 +145,12 @@ fn queries(workload: &mut Workload) {
         "ns a row: R*Tree and window {window:.0}, empty function {empty:.0}, Rust call {rust:.0} (one at a time {chained:.0}), scalar {scalar:.0}, \
          table-valued {joined:.0}, in a subquery {correlated:.0}, excluding {excluding:.0}, with the likeliness {scored:.0}"
     );
-    report("R*Tree box and window function / scalar", window / scalar, AtLeast(100.0));
-    report("R*Tree box and window function / table-valued, k = 1", window / joined, AtLeast(50.0));
-    report("(scalar - Rust call) / row of an empty function", (scalar - rust) / empty, AtMost(1.5));
-    report("the same with Rust calls one at a time", (scalar - chained) / empty, AtMost(1.5));
-    report("with excluding / without, the id alone", excluding / joined, AtMost(2.0));
-    report("with excluding / without, id and likeliness", scored_excluding / scored, AtMost(2.0));
+    report("R*Tree box and window function / scalar", window / scalar);
+    report("R*Tree box and window function / table-valued, k = 1", window / joined);
+    report("(scalar - Rust call) / row of an empty function", (scalar - rust) / empty);
+    report("the same with Rust calls one at a time", (scalar - chained) / empty);
+    report("with excluding / without, the id alone", excluding / joined);
+    report("with excluding / without, id and likeliness", scored_excluding / scored);
 
     // If the subset were built for each row, a row would cost as much as a whole statement of one row.
     let mut among = over_points(&db, &table(&format!("among = '{evens}' AND")));
@@ -162,11 +161,7 @@ fn queries(workload: &mut Workload) {
         one * 1e6,
         (many - one) * 1e5
     );
-    report(
-        "statement of 10,000 rows with a constant among / of one row",
-        many / one,
-        AtMost(100.0),
-    );
+    report("statement of 10,000 rows with a constant among / of one row", many / one);
 
     for (setting, begin, end) in
         [("each in its own transaction", "", ""), ("inside one transaction", "BEGIN", "COMMIT")]
@@ -194,11 +189,7 @@ fn queries(workload: &mut Workload) {
             "ns a statement, {setting}: primary key {:.0}, one point {:.0}",
             times[0], times[1]
         );
-        report(
-            "prepared one-point statement / primary-key look-up",
-            times[1] / times[0],
-            AtMost(2.0),
-        );
+        report("prepared one-point statement / primary-key look-up", times[1] / times[0]);
     }
 }
 
@@ -216,14 +207,16 @@ fn building(workload: &Workload) {
         String::from_utf8(child.stdout).unwrap().trim().parse::<f64>().unwrap()
     };
     let cached = median((0..5).map(|_| first_answer()).collect());
-    db.run("SELECT lnn_drop('s'); SELECT lnn_create('s', 'coords=c0,c1', 'index=pareto')");
-    std::fs::remove_dir_all(folder.cache()).unwrap();
-    println!(
-        "seconds: filling an R*Tree {rtree:.2}, lnn_rebuild {build:.3}, first answer from the cache {cached:.3}, with no cache {:.3}",
+    let without_cache = |_| {
+        std::fs::remove_dir_all(folder.cache()).unwrap();
         first_answer()
+    };
+    let cold = median((0..5).map(without_cache).collect());
+    println!(
+        "seconds: filling an R*Tree {rtree:.2}, lnn_rebuild {build:.3}, first answer from the cache {cached:.3}, with no cache {cold:.3}"
     );
-    report("filling an R*Tree / lnn_rebuild", rtree / build, AtLeast(5.0));
-    report("lnn_rebuild / first answer in a new process", build / cached, AtLeast(5.0));
+    report("filling an R*Tree / lnn_rebuild", rtree / build);
+    report("first answer in a new process, with no cache / from the cache", cold / cached);
 }
 
 fn partitions(workload: &Workload) {

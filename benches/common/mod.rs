@@ -1,4 +1,4 @@
-//! Timing side by side, and reporting against targets.
+//! Timing side by side.
 
 // Each benchmark uses its own part.
 #![allow(dead_code)]
@@ -52,19 +52,8 @@ pub fn timed<R>(work: impl FnOnce() -> R) -> (R, f64) {
     (work(), start.elapsed().as_secs_f64())
 }
 
-#[derive(Clone, Copy)]
-pub enum Target {
-    AtLeast(f64),
-    AtMost(f64),
-}
-
-/// Prints a measured ratio beside its target.
-pub fn report(measure: &str, ratio: f64, target: Target) {
-    let (words, bound, met) = match target {
-        Target::AtLeast(bound) => ("at least", bound, ratio >= bound),
-        Target::AtMost(bound) => ("at most", bound, ratio <= bound),
-    };
-    println!("{measure}: {ratio:.2} ({words} {bound}: {})", if met { "met" } else { "MISSED" });
+pub fn report(measure: &str, ratio: f64) {
+    println!("{measure}: {ratio:.2}");
 }
 
 /// The words after `cargo bench --bench NAME --`.

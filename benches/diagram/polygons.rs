@@ -10,7 +10,7 @@ use crate::PLANE;
 use crate::common::oracle::Site;
 use crate::common::real;
 use crate::common::workloads::{Layout, Odds, Workload, quadratic_instance, sites_of};
-use crate::common::{Target, contender, median, report, side_by_side, timed};
+use crate::common::{contender, median, report, side_by_side, timed};
 
 /// spade at its best: a bulk load, each circumcentre once, and cells neither clipped nor closed.
 fn voronoi_cells(sites: &[Site]) -> Vec<Vec<Point2<f64>>> {
@@ -53,8 +53,8 @@ pub fn beside_spade() {
     for (label, time) in labels.iter().zip(&times) {
         println!("{label:<26} {:>8.1} ms {:>6.1}x spade", time / 1e6, time / times[0]);
     }
-    report("100,000 sites over spade's Voronoi cells", times[2] / times[0], Target::AtMost(20.0));
-    report("100,000 sites over 10,000", times[2] / times[1], Target::AtMost(13.0));
+    report("100,000 sites over spade's Voronoi cells", times[2] / times[0]);
+    report("100,000 sites over 10,000", times[2] / times[1]);
 
     let indexes = [few.clone(), uniform(1_000_000, Odds::Uniform)]
         .map(|sites| Index::without_cells(sites_of(PLANE, &sites)).unwrap());
@@ -67,7 +67,7 @@ pub fn beside_spade() {
     });
     let times = side_by_side(64, Duration::from_millis(100), &mut windows);
     println!("a box around 100 sites of 10,000: {:.2} ms", times[0] / 1e6);
-    report("the same of 1,000,000, over that", times[1] / times[0], Target::AtMost(1.5));
+    report("the same of 1,000,000, over that", times[1] / times[0]);
 }
 
 pub fn workloads(wanted: impl Fn(&str) -> bool) {

@@ -10,10 +10,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod matrix;
+mod memory;
 mod peers;
 mod points;
 mod queries;
 mod scale;
+mod summary;
 
 /// Enough query points that a large index cannot stay in the caches by their repeating.
 const POINTS: usize = 400_000;

@@ -8,8 +8,9 @@ use lnn::{Cursor, Index, Query, Space};
 
 use crate::common::oracle::{Oracle, close};
 use crate::common::workloads::{Layout, Odds, Workload, sites_of};
-use crate::common::{Contender, Target, contender, real, report, side_by_side, timed};
+use crate::common::{Contender, contender, real, side_by_side, timed};
 use crate::peers::{Best, SortedLine, Trees, embed};
+use crate::summary::{Line, summarise};
 use crate::{POINTS, Selection, points};
 
 const ROUND: Duration = Duration::from_millis(12);
@@ -21,23 +22,16 @@ const SPACES: [(&str, Space); 4] = [
 ];
 const SIZES: [(&str, usize); 3] = [("1k", 1_000), ("16k", 16_000), ("1M", 1_000_000)];
 const LAYOUTS: [(&str, Layout); 2] = [("even", Layout::Uniform), ("clustered", Layout::Clustered)];
-const ODDS: [(&str, Odds); 5] = [
+const ODDS: [(&str, Odds); 8] = [
     ("uniform", Odds::Uniform),
     ("binned", Odds::Binned),
     ("<0.1", Odds::Below(0.1)),
     ("<0.001", Odds::Below(0.001)),
     ("mixed", Odds::Mixed(5000)),
+    ("slope", Odds::Slope),
+    ("logistic", Odds::Logistic),
+    ("hotspot", Odds::Hotspot),
 ];
-
-/// Nanoseconds a query.
-struct Line {
-    label: String,
-    top_1: f64,
-    peer_1: f64,
-    plain: f64,
-    top_10: f64,
-    peer_10: f64,
-}
 
 /// Ranks a point into the buffer that it is given.
 type Ranker<'a> = Box<dyn Fn(&[f64], &mut Best) + 'a>;
@@ -48,6 +42,8 @@ trait Peers {
     fn exact(&self, k: usize) -> Vec<Ranker<'_>>;
     /// A search that ignores probabilities.
     fn plain<'a>(&'a self, points: &'a [f64]) -> Contender<'a>;
+    /// The seconds and bytes that its structure takes.
+    fn build(&self) -> (f64, f64);
 }
 
 impl Peers for SortedLine {
@@ -57,6 +53,10 @@ impl Peers for SortedLine {
 
     fn plain<'a>(&'a self, points: &'a [f64]) -> Contender<'a> {
         contender(|i| self.xs.partition_point(|&x| x < points[i]))
+    }
+
+    fn build(&self) -> (f64, f64) {
+        self.cost
     }
 }
 
@@ -79,6 +79,10 @@ impl<const AXES: usize, const SPHERE: bool> Peers for Spatial<AXES, SPHERE> {
             self.0.kiddo.query(&point).nearest_one::<SquaredEuclidean<f64>>().execute().item
         })
     }
+
+    fn build(&self) -> (f64, f64) {
+        self.0.cost
+    }
 }
 
 /// Measures one set of sites, from points among them and far from them.
@@ -97,6 +101,9 @@ fn measure(
         Space::Euclidean(_) => Box::new(Spatial::<3, false>(Trees::new(oracle))),
         Space::Sphere => Box::new(Spatial::<3, true>(Trees::new(oracle))),
     };
+    let builds = [(seconds, index.bytes() as f64), peers.build()];
+    let builds =
+        builds.map(|(seconds, bytes)| [1e9 * seconds, bytes].map(|all| all / index.len() as f64));
     let greatest_p = oracle.sites.iter().map(|site| site.p).fold(0.0, f64::max);
     for (place, points) in ["among", "far"].into_iter().zip(&points) {
         let point = |i: usize| &points[i * space.dimensions()..][..space.dimensions()];
@@ -130,29 +137,34 @@ fn measure(
             Space::Euclidean(1) => contender(|i| index.lnn(&[points[i]]).unwrap()),
             _ => contender(|i| index.lnn(point(i)).unwrap()),
         };
+        let odds = contender(|i| index.likeliest(point(i)).unwrap());
         let mut contenders =
-            [top_1, fastest_peer(1), peers.plain(points), top_10, fastest_peer(10)];
-        let [top_1, peer_1, plain, top_10, peer_10] =
+            [top_1, odds, fastest_peer(1), peers.plain(points), top_10, fastest_peer(10)];
+        let [top_1, odds, peer_1, plain, top_10, peer_10] =
             side_by_side(POINTS, ROUND, &mut contenders)[..]
         else {
             unreachable!()
         };
         let label = format!("{label} {place}");
-        lines.push(Line { label, top_1, peer_1, plain, top_10, peer_10 });
+        lines.push(Line { label, top_1, odds, peer_1, plain, top_10, peer_10, builds });
     }
     let both = |decimals: usize, value: fn(&Line) -> f64| {
         let [.., among, far] = &lines[..] else { unreachable!() };
         format!("{:.decimals$} / {:.decimals$}", value(among), value(far))
     };
     println!(
-        "| {label} | {} | {} | {} | {} | {} | {:.0} | {} |",
+        "| {label} | {} | {} | {} | {} | {} | {} | {} | {:.0} / {:.0} | {:.0} / {:.0} |",
         both(0, |line| line.top_1),
         both(1, |line| line.peer_1 / line.top_1),
         both(2, |line| line.plain / line.top_1),
+        both(0, |line| line.odds),
+        both(2, |line| line.plain / line.odds),
         both(0, |line| line.top_10),
         both(2, |line| line.peer_10 / line.top_10),
-        seconds * 1e9 / index.len() as f64,
-        index.bytes() / index.len(),
+        builds[0][0],
+        builds[1][0],
+        builds[0][1],
+        builds[1][1],
     );
 }
 
@@ -166,11 +178,13 @@ fn check(index: &Index, point: &[f64], k: usize, best: &Best) {
 }
 
 pub fn run(selection: &Selection) {
-    println!("Each pair is for points among the sites / far from them.\n");
     println!(
-        "| workload | top 1, ns | x peer | x plain | top 10, ns | x peer | build, ns a site | bytes a site |"
+        "Each pair is for points among the sites / far from them, or for ours / the plain search's.\n"
     );
-    println!("| --- | --: | --: | --: | --: | --: | --: | --: |");
+    println!(
+        "| workload | top 1, ns | x peer | x plain | with odds, ns | x plain | top 10, ns | x peer | build, ns a site | bytes a site |"
+    );
+    println!("| --- | --: | --: | --: | --: | --: | --: | --: | --: | --: |");
     let mut lines = Vec::new();
     let mut seed = 0;
     for (space_name, space) in SPACES {
@@ -194,43 +208,4 @@ pub fn run(selection: &Selection) {
         measure(label, space, &oracle, points::among_and_far(space, &oracle), &mut lines);
     }
     summarise(&lines);
-}
-
-fn summarise(lines: &[Line]) {
-    println!();
-    let select = |words: &[&str], ratio: fn(&Line) -> f64| -> Vec<(f64, &str)> {
-        let matches =
-            |line: &&Line| words.iter().all(|word| word.split('|').any(|w| line.label.contains(w)));
-        lines.iter().filter(matches).map(|line| (ratio(line), &*line.label)).collect()
-    };
-    let least = |measure: &str, ratios: Vec<(f64, &str)>, target: f64| {
-        let short = ratios.iter().filter(|ratio| ratio.0 < target).count();
-        if let Some((ratio, label)) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-            let measure =
-                format!("{measure}, least of {} rows ({label}; {short} short)", ratios.len());
-            report(&measure, *ratio, Target::AtLeast(target));
-        }
-    };
-    let mean = |measure: &str, ratios: Vec<(f64, &str)>, target: f64| {
-        if !ratios.is_empty() {
-            let mean =
-                (ratios.iter().map(|ratio| ratio.0.ln()).sum::<f64>() / ratios.len() as f64).exp();
-            report(&format!("{measure}, geometric mean"), mean, Target::AtLeast(target));
-        }
-    };
-    let top_1: fn(&Line) -> f64 = |line| line.peer_1 / line.top_1;
-    let plain: fn(&Line) -> f64 = |line| line.plain / line.top_1;
-    let top_10: fn(&Line) -> f64 = |line| line.peer_10 / line.top_10;
-    let usual = ["16k|1M", "even uniform among"];
-    least("top 1 against the better peer", select(&[], top_1), 2.0);
-    mean("top 1 against the better peer", select(&[], top_1), 5.0);
-    least("top 1 on mixed p", select(&["mixed"], top_1), 30.0);
-    least("top 1 in 1D on uniform p", select(&["1D", usual[0], usual[1]], top_1), 8.0);
-    least("top 1 in 2D on uniform p", select(&["2D", usual[0], usual[1]], top_1), 2.0);
-    least("top 1 against kiddo's nearest_one", select(&["2D|sphere", "among"], plain), 1.0);
-    mean("top 1 against kiddo's nearest_one", select(&["2D|sphere", "among"], plain), 1.0);
-    least("top 1 in 1D against a binary search", select(&["1D"], plain), 3.0);
-    least("top 10 against the better peer", select(&[], top_10), 1.0);
-    mean("top 10 against the better peer", select(&[], top_10), 2.0);
-    least("top 10 on uniform p", select(&usual, top_10), 1.5);
 }

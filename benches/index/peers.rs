@@ -11,6 +11,8 @@ use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
 use crate::common::oracle::Oracle;
+use crate::common::timed;
+use crate::memory::weighed;
 
 /// The best `k` sites so far, as (likeliness, item).
 pub struct Best {
@@ -79,6 +81,8 @@ pub struct Trees<const AXES: usize> {
     pub kiddo: ImmutableKdTree<f64, AXES>,
     rstar: RTree<GeomWithData<[f64; AXES], (f64, u32)>>,
     pub probabilities: Vec<f64>,
+    /// The seconds and bytes of kiddo's tree, from sites in their own order.
+    pub cost: (f64, f64),
 }
 
 impl<const AXES: usize> Trees<AXES> {
@@ -93,7 +97,12 @@ impl<const AXES: usize> Trees<AXES> {
             points.push(*site.geom());
             probabilities.push(site.data.0);
         }
-        Self { kiddo: ImmutableKdTree::new_from_slice(&points).unwrap(), rstar, probabilities }
+        let build =
+            |points: &[[f64; AXES]]| ImmutableKdTree::<f64, AXES>::new_from_slice(points).unwrap();
+        let given =
+            Vec::from_iter(oracle.sites.iter().map(|site| embed(oracle.sphere, &site.position)));
+        let (kiddo, bytes, _) = weighed(|| build(&points));
+        Self { kiddo, rstar, probabilities, cost: (timed(|| build(&given)).1, bytes) }
     }
 
     #[inline]
@@ -128,14 +137,18 @@ impl<const AXES: usize> Trees<AXES> {
 pub struct SortedLine {
     pub xs: Vec<f64>,
     probabilities: Vec<f64>,
+    /// The seconds and bytes of the sorted arrays.
+    pub cost: (f64, f64),
 }
 
 impl SortedLine {
     pub fn new(oracle: &Oracle) -> Self {
-        let mut sites: Vec<_> = oracle.sites.iter().filter(|site| site.p > 0.0).collect();
-        sites.sort_by(|a, b| a.position[0].total_cmp(&b.position[0]));
-        let (xs, probabilities) = sites.iter().map(|site| (site.position[0], site.p)).unzip();
-        Self { xs, probabilities }
+        let possible = oracle.sites.iter().filter(|site| site.p > 0.0);
+        let mut sites = Vec::from_iter(possible.map(|site| (site.position[0], site.p)));
+        let ((), seconds) = timed(|| sites.sort_unstable_by(|a, b| a.0.total_cmp(&b.0)));
+        let cost = (seconds, size_of_val(&sites[..]) as f64);
+        let (xs, probabilities) = sites.into_iter().unzip();
+        Self { xs, probabilities, cost }
     }
 
     #[inline]

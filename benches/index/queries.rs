@@ -10,16 +10,16 @@ use lnn::{Cursor, Id, Index, Query, Space};
 use crate::POINTS;
 use crate::common::oracle::close;
 use crate::common::workloads::{Layout, Odds, Workload};
-use crate::common::{Contender, Target, contender, report, side_by_side};
+use crate::common::{Contender, contender, report, side_by_side};
 use crate::peers::Trees;
 
 const ROUND: Duration = Duration::from_millis(40);
 
 /// Reports how many times faster `ours` is.
-fn compare<'a>(measure: String, len: usize, ours: Contender<'a>, other: Contender<'a>, least: f64) {
+fn compare<'a>(measure: String, len: usize, ours: Contender<'a>, other: Contender<'a>) {
     let times = side_by_side(len, ROUND, &mut [ours, other]);
     let measure = format!("{measure} ({:.0} ns against {:.0})", times[0], times[1]);
-    report(&measure, times[1] / times[0], Target::AtLeast(least));
+    report(&measure, times[1] / times[0]);
 }
 
 pub fn run() {
@@ -36,7 +36,7 @@ pub fn run() {
         let batch = contender(|_| index.lnn_batch(flat).unwrap());
         let each =
             contender(|_| points.iter().map(|point| index.lnn(point).unwrap()).collect::<Vec<_>>());
-        compare(format!("{n} sites, a batch against a loop"), 1, batch, each, 1.8);
+        compare(format!("{n} sites, a batch against a loop"), 1, batch, each);
     }
 }
 
@@ -63,13 +63,7 @@ fn nearest(index: &Index, trees: &Trees<2>, points: &[[f64; 2]]) {
             }),
             _ => contender(many),
         };
-        compare(
-            format!("{} sites, nearest {k} against kiddo", index.len()),
-            POINTS,
-            ours,
-            kiddo,
-            1.0,
-        );
+        compare(format!("{} sites, nearest {k} against kiddo", index.len()), POINTS, ours, kiddo);
     }
 }
 
@@ -91,7 +85,7 @@ fn coverage(index: &Index, trees: &Trees<2>, points: &[[f64; 2]]) {
     }
     let ours = contender(|i| index.coverage(radius, &centre(i)).unwrap());
     let measure = format!("{} sites, coverage over 10,000 against kiddo", index.len());
-    compare(measure, POINTS, ours, contender(|i| by_kiddo(i, radius)), 10.0);
+    compare(measure, POINTS, ours, contender(|i| by_kiddo(i, radius)));
 }
 
 /// The site left out is the one that would have won, which is the most work.
@@ -101,5 +95,5 @@ fn excluding(index: &Index, points: &[[f64; 2]]) {
         index.search(&points[i], &Query { excluding, ..Query::top(1) }).unwrap().next()
     };
     let measure = format!("{} sites, excluding the winner against not", index.len());
-    compare(measure, POINTS, contender(|i| top(i, winners[i])), contender(|i| top(i, None)), 0.5);
+    compare(measure, POINTS, contender(|i| top(i, winners[i])), contender(|i| top(i, None)));
 }

@@ -1,10 +1,10 @@
-"""The LNN of a position on a network, against pandana's 8 plain nearest of a node. Both use one thread.
+"""The LNN of a position on a network, against pandana's 8 plain nearest of a node, on one thread.
 
 Usage: against_pandana.py EXTENSION DB...
 
-Each database has the tables nodes(id, lon, lat) and streets(source, target, cost, reverse_cost). A site
-stands at one node in 25. pandana needs a bound on its search, and gets the least that nine nodes in ten
-find their 8 sites within.
+Each database has the tables nodes(id, lon, lat) and streets(source, target, cost, reverse_cost).
+A site stands at one node in 25. pandana needs a bound on its search, and gets the least that 99
+nodes in 100 find their 8 sites within.
 """
 
 import contextlib
@@ -65,17 +65,20 @@ def compare(name: str, connection: sqlite3.Connection) -> None:
 
     created = least_time(create)
     ours = least_time(lambda: connection.execute("SELECT count(lnn('sites', lon, lat)) FROM homes"))
-    eighth = "SELECT distance FROM sites s, lnn_nearest('sites', s.lon, s.lat) WHERE k = ?1 AND rank = ?1"
-    bound = float(np.quantile(connection.execute(eighth, [NEAREST + 1]).fetchall(), 0.9))
+    eighth = "SELECT distance FROM nodes, lnn_nearest('sites', lon, lat) WHERE rank = ?"
+    bound = float(np.quantile(connection.execute(eighth, [NEAREST]).fetchall(), 0.99))
 
     start = time.perf_counter()
-    peer = pandana.Network(nodes.lon, nodes.lat, arcs.source, arcs.target, arcs[["cost"]], twoway=False)
+    peer = pandana.Network(
+        nodes.lon, nodes.lat, arcs.source, arcs.target, arcs[["cost"]], twoway=False
+    )
     peer.set_pois("sites", bound, NEAREST, sites.lon, sites.lat)
     prepared = time.perf_counter() - start
     theirs = least_time(lambda: peer.nearest_pois(bound, "sites", NEAREST, include_poi_ids=True), 1)
     ours, theirs = ours / POINTS * 1e9, theirs / len(nodes) * 1e9
     print(
-        f"{name}: {len(nodes)} nodes; a query {ours:.0f} ns against {theirs:.0f} ({theirs / ours:.1f}x); "
+        f"{name}: {len(nodes)} nodes; "
+        f"a query {ours:.0f} ns against {theirs:.0f} ({theirs / ours:.1f}x); "
         f"preparation {created:.3f} s against {prepared:.3f} ({prepared / created:.1f}x)",
         file=sys.stderr,
     )
