@@ -7,10 +7,10 @@ const { platform, prebuilds, library } = require("./location.js");
 function loadablePath() {
   const path = join(prebuilds, library);
   if (!existsSync(path)) {
-    throw new Error(
-      `this sqlite-lnn package has no extension for ${platform}; ` +
-        "build one with `npm pack` in the node folder of its source",
-    );
+    const remedy = platform.endsWith("-musl")
+      ? "its Linux builds need glibc 2.28 or later, so use an image such as Debian's in place of Alpine's"
+      : "build one with `npm pack` in the node folder of its source";
+    throw new Error(`this sqlite-lnn package has no extension for ${platform}; ${remedy}`);
   }
   return path;
 }

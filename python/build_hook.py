@@ -30,7 +30,8 @@ class CargoHook(BuildHookInterface[Any]):
         lines = subprocess.check_output(cargo, cwd=self.root, encoding="utf-8").splitlines()
         made = [message for message in map(json.loads, lines) if "filenames" in message]
         ours = [artifact for artifact in made if crate_type in artifact["target"]["crate_types"]]
-        return Path(ours[-1]["filenames"][0])
+        files = map(Path, ours[-1]["filenames"])
+        return next(file for file in files if file.suffix not in (".a", ".lib"))
 
 
 def platform_tag() -> str:

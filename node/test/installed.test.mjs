@@ -1,6 +1,7 @@
 // Run from a project that has installed the packed package and better-sqlite3.
 
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { test } from "node:test";
 import Database from "better-sqlite3";
@@ -41,4 +42,10 @@ test("a prepared statement sees a later write", () => {
 
 test("a mistake is an exception that names it", () => {
   assert.throws(() => sites().prepare("SELECT lnn('stes', 0)").get(), /stes/);
+});
+
+test("on musl the error names it and the remedy", { skip: process.platform !== "linux" }, () => {
+  const script = "process.report.getReport = () => ({ header: {} }); require('sqlite-lnn').loadablePath()";
+  const { stderr } = spawnSync(process.execPath, ["-e", script], { encoding: "utf8" });
+  assert.match(stderr, /no extension for linux-\w+-musl; its Linux builds need glibc 2\.28/);
 });

@@ -12,6 +12,7 @@ mod common;
 mod coordinates;
 mod datasets;
 mod docs;
+mod exchange;
 mod expressions;
 mod geometry;
 mod hosts;
