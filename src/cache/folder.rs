@@ -17,7 +17,7 @@ use super::access::Access;
 use super::limits::LARGEST_FILE;
 use super::miss::Miss;
 use super::scratch::Scratch;
-use super::sled_thread::{Purpose, SledThread};
+use super::sled_thread::{OpenMode, SledThread};
 use super::values::{SMALLEST_CHUNK, ValueReader, ValueWriter};
 use crate::index::Interrupt;
 use crate::index::support::codec;
@@ -62,7 +62,7 @@ impl SledFolder {
         let folder = parent.join(this.name());
         access.create_folder(&folder).map_err(Miss::at(&folder))?;
         let mut values =
-            ValueWriter::new(SledThread::open(&folder, Purpose::Writing, interrupted)?, number);
+            ValueWriter::new(SledThread::open(&folder, OpenMode::Writing, interrupted)?, number);
         fill(&mut values)?;
         this.chunks = values.finish()?;
         this.files = list(&folder, access).map_err(Miss::at(&folder))?;
@@ -82,12 +82,12 @@ impl SledFolder {
     ) -> Result<ValueReader<'a>, Miss> {
         let folder = parent.join(self.name());
         let lock = self.keep(parent);
-        let scratch = Scratch::new()?;
+        let scratch = Scratch::for_links()?;
         // sled removes its own folder, and must not take the scratch folder's lock with it.
         let copy = scratch.path().join("sled");
         fs::create_dir_all(copy.join(BLOBS)).map_err(Miss::at(&copy))?;
         self.files.iter().try_for_each(|file| file.mirror(&folder, &copy))?;
-        let sled = SledThread::open(&copy, Purpose::Reading, interrupted)?;
+        let sled = SledThread::open(&copy, OpenMode::Reading, interrupted)?;
         Ok(ValueReader::new(sled, self.number, self.chunks, (scratch, lock)))
     }
 }

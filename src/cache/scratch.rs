@@ -22,10 +22,21 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new() -> Result<Self, Miss> {
+    #[cfg(all(feature = "extension", unix))]
+    pub fn on_disk() -> Result<Self, Miss> {
+        Self::in_either(parents())
+    }
+
+    /// One in memory, where hundreds of links are much quicker to make, unless the user has named a folder.
+    pub fn for_links() -> Result<Self, Miss> {
+        let [disk, memory] = parents();
+        let is_free = cfg!(target_os = "linux") && std::env::var_os("TMPDIR").is_none();
+        Self::in_either(if is_free { [memory, disk] } else { [disk, memory] })
+    }
+
+    fn in_either([usual, other]: [PathBuf; 2]) -> Result<Self, Miss> {
         limits::check_file_size()?;
         remove_abandoned();
-        let [usual, other] = parents();
         let scratch = Self::within(&usual).or_else(|error| Self::within(&other).map_err(|_| error));
         scratch.map_err(Miss::at(&usual))
     }

@@ -25,7 +25,7 @@ const CHUNKS_PER_OPENING: usize = 96;
 /// sled has one pool of threads for the process, so one stall is taken to be for good.
 static HAS_STALLED: AtomicBool = AtomicBool::new(false);
 
-pub enum Request {
+pub enum Message {
     /// The reply is the chunk of this number; empty if there is none.
     Get(u32),
     Put(u32, Vec<u8>),
@@ -35,7 +35,7 @@ pub enum Request {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum OpenMode {
     /// The folder is a temporary one, which need not reach the disk.
     Reading,
     Writing,
@@ -43,7 +43,7 @@ pub enum Purpose {
 
 pub struct SledThread<'a> {
     /// `None` once it has failed, or is closing.
-    requests: Option<Sender<Request>>,
+    requests: Option<Sender<Message>>,
     replies: Receiver<Result<IVec, Miss>>,
     pending: usize,
     interrupted: Interrupt<'a>,
@@ -51,7 +51,11 @@ pub struct SledThread<'a> {
 
 impl<'a> SledThread<'a> {
     /// Opens the database in `folder`.
-    pub fn open(folder: &Path, purpose: Purpose, interrupted: Interrupt<'a>) -> Result<Self, Miss> {
+    pub fn open(
+        folder: &Path,
+        purpose: OpenMode,
+        interrupted: Interrupt<'a>,
+    ) -> Result<Self, Miss> {
         check_process()?;
         let ((requests, inbox), (outbox, replies)) = (channel(), channel());
         let server = Server { folder: folder.to_owned(), purpose };
@@ -66,7 +70,7 @@ impl<'a> SledThread<'a> {
     }
 
     /// Each request gets one reply, in order.
-    pub fn send(&mut self, request: Request) {
+    pub fn send(&mut self, request: Message) {
         self.pending += 1;
         // If the thread has ended, the next reply says why.
         let _ = self.requests.as_ref().map(|requests| requests.send(request));
@@ -137,25 +141,25 @@ fn check_process() -> Result<(), Miss> {
 
 struct Server {
     folder: PathBuf,
-    purpose: Purpose,
+    purpose: OpenMode,
 }
 
 impl Server {
     fn run(
         &self,
-        inbox: Receiver<Request>,
+        inbox: Receiver<Message>,
         outbox: &Sender<Result<IVec, Miss>>,
     ) -> Result<(), Miss> {
         limits::check_disk(&self.folder, LOG_ROOM)?;
         let config = sled::Config::new()
             .path(&self.folder)
-            .temporary(self.purpose == Purpose::Reading)
+            .temporary(self.purpose == OpenMode::Reading)
             .segment_size(SEGMENT)
             .cache_capacity(1 << 20)
             .flush_every_ms(None);
         let mut db = config.open().map_err(|error| self.miss(error))?;
         for (count, request) in (1..).zip(inbox) {
-            let reopens = matches!(request, Request::Reopen) || count % CHUNKS_PER_OPENING == 0;
+            let reopens = matches!(request, Message::Reopen) || count % CHUNKS_PER_OPENING == 0;
             let reply = self.answer(&db, request, reopens);
             // A failure is sent before the database closes, which may then take forever.
             if reply.is_err() {
@@ -186,22 +190,22 @@ impl Server {
         outcome.map_err(|error| self.miss(error))
     }
 
-    fn answer(&self, db: &sled::Db, request: Request, must_flush: bool) -> Result<IVec, Miss> {
+    fn answer(&self, db: &sled::Db, request: Message, must_flush: bool) -> Result<IVec, Miss> {
         let miss = |error| self.miss(error);
         // Each chunk has a tree of its own, since sled writes the values of a shared leaf over and over.
         let tree = |number: u32| db.open_tree(number.to_be_bytes()).map_err(miss);
         match request {
-            Request::Get(number) => {
+            Message::Get(number) => {
                 return Ok(tree(number)?.get([]).map_err(miss)?.unwrap_or_default());
             }
-            Request::Put(number, chunk) => {
+            Message::Put(number, chunk) => {
                 limits::check_disk(&self.folder, chunk.len() + LOG_ROOM)?;
                 tree(number)?.insert([], chunk).map_err(miss)?;
                 if !must_flush {
                     return Ok(IVec::default());
                 }
             }
-            Request::Flush | Request::Reopen => {}
+            Message::Flush | Message::Reopen => {}
         }
         db.flush().map(|_| IVec::default()).map_err(miss)
     }

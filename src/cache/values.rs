@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::limits::LARGEST_FILE;
 use super::miss::Miss;
 use super::scratch::Scratch;
-use super::sled_thread::{Request, SledThread};
+use super::sled_thread::{Message, SledThread};
 use crate::index::support::{codec, memory};
 
 /// Chunks that fit the processor's cache load fastest.
@@ -70,7 +70,7 @@ impl<'a> ValueWriter<'a> {
         let count = std::mem::replace(&mut chunks.number, LIST);
         chunks.encode(&parts)?;
         chunks.send()?;
-        chunks.sled.send(if count > 1 { Request::Reopen } else { Request::Flush });
+        chunks.sled.send(if count > 1 { Message::Reopen } else { Message::Flush });
         while chunks.sled.pending() > 0 {
             chunks.sled.reply()?;
         }
@@ -94,7 +94,7 @@ impl ChunkWriter<'_> {
 
     fn send(&mut self) -> Result<(), Miss> {
         self.chunk.extend(checksum(self.seed, self.number, &self.chunk));
-        self.sled.send(Request::Put(self.number, std::mem::take(&mut self.chunk)));
+        self.sled.send(Message::Put(self.number, std::mem::take(&mut self.chunk)));
         self.number += 1;
         if self.sled.pending() > IN_FLIGHT {
             self.sled.reply()?;
@@ -191,7 +191,7 @@ impl ChunkReader<'_> {
         }
         let end = self.count.min(number + IN_FLIGHT as u32).max(number + 1);
         for next in number + self.sled.pending() as u32..end {
-            self.sled.send(Request::Get(next));
+            self.sled.send(Message::Get(next));
         }
         let stored = self.sled.reply()?;
         self.chunk = match stored.split_last_chunk() {

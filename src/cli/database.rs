@@ -9,7 +9,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use crate::dataset::admin::{self, Build, Built, Stage};
 use crate::dataset::{self, Session, View};
-use crate::store::catalogue::{Definition, Entry};
+use crate::store::catalogue::{CatalogueEntry, Definition};
 use crate::store::request::Request;
 
 pub struct Database {
@@ -34,11 +34,11 @@ impl Database {
 
     /// The names of the datasets.
     pub fn names(&self) -> dataset::Result<Vec<String>> {
-        Ok(Entry::all(self)?.iter().map(Entry::full_name).collect())
+        Ok(CatalogueEntry::all(self)?.iter().map(CatalogueEntry::full_name).collect())
     }
 
     pub fn definition(&self, name: &str) -> dataset::Result<Definition> {
-        Entry::find(self, name)?.definition()
+        CatalogueEntry::find(self, name)?.definition()
     }
 
     pub fn view(&self, name: &str) -> dataset::Result<View> {
@@ -63,7 +63,7 @@ impl Database {
     pub fn rebuild(&self, name: &str, progress: &dyn Fn(Stage)) -> dataset::Result<Built> {
         admin::rebuild(
             &self.session,
-            &Entry::find(self, name)?,
+            &CatalogueEntry::find(self, name)?,
             &Build { progress, wants_cells: true },
         )
     }

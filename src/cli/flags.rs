@@ -50,7 +50,7 @@ pub struct DatasetOptions {
     #[arg(long, value_parser = Strategy::ALL.map(Strategy::name), ignore_case = true)]
     pub index: Option<String>,
     #[command(flatten)]
-    pub travel: TravelOptions,
+    pub travel: TravelFlags,
 }
 
 impl DatasetOptions {
@@ -101,7 +101,7 @@ impl DatasetOptions {
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Travel cost")]
-pub struct TravelOptions {
+pub struct TravelFlags {
     /// Measure along these links: a table, a file of links or lines, or an OpenStreetMap PBF file
     #[arg(long, value_name = "TABLE|FILE")]
     pub network: Option<String>,
@@ -146,7 +146,7 @@ pub struct TravelOptions {
     pub costs_cost: Option<String>,
 }
 
-impl TravelOptions {
+impl TravelFlags {
     pub fn given(&self) -> Given {
         given([
             ("network", &self.network),

@@ -8,7 +8,7 @@ use crate::store::table::Comparison;
 use crate::store::value::Affinity;
 
 /// A dataset without partitions has one, which every value finds.
-pub struct Partitions {
+pub struct UsedPartitions {
     pub indexes: Vec<Index>,
     /// That of any other partition.
     pub none: Index,
@@ -16,7 +16,7 @@ pub struct Partitions {
     numbers: HashMap<Vec<u8>, usize>,
 }
 
-impl Partitions {
+impl UsedPartitions {
     pub fn new(comparison: Option<Comparison>, none: Index) -> Self {
         Self { indexes: Vec::new(), none, comparison, numbers: HashMap::default() }
     }

@@ -11,7 +11,7 @@ use super::database::{self, Database};
 use super::flags::{Numbers, numbers};
 use super::import::{self, PointOptions, Points, SiteFlags};
 use super::input::Opened;
-use super::partitions::Partitions;
+use super::partitions::UsedPartitions;
 use super::report::{self, Progress, Usage};
 use crate::crs::Crs;
 use crate::index::{Error, Graph, Index, Space, check_bbox};
@@ -113,7 +113,7 @@ pub struct Chosen {
     pub reader: Reader,
     /// The value of `--in`, as the table has it.
     pub partition: Option<Value>,
-    pub partitions: Partitions,
+    pub partitions: UsedPartitions,
     /// The links or the costs, unless distance is in straight lines.
     pub graph: Option<Graph>,
     pub database: Database,
@@ -156,7 +156,7 @@ impl Chosen {
             _ => vec![partition.clone().unwrap_or(Value::Null)],
         };
         let reader = Reader::new(&database, &definition)?;
-        let mut partitions = Partitions::new(reader.partition, view.none().clone());
+        let mut partitions = UsedPartitions::new(reader.partition, view.none().clone());
         for value in &values {
             view.select(value.into())?;
             partitions.push(value.into(), view.index().clone());

@@ -4,19 +4,19 @@
 
 use std::sync::LazyLock;
 
-use super::kind::Kind;
+use super::kind::CrsKind;
 
 const WEB_MERCATOR: [u32; 6] = [3857, 3785, 6871, 102_100, 102_113, 900_913];
 
 /// The first and last code of each run, in order.
-static RUNS: LazyLock<Vec<(u32, u32, Kind)>> = LazyLock::new(|| {
-    let (mut runs, mut kind) = (vec![], Kind::Plane);
+static RUNS: LazyLock<Vec<(u32, u32, CrsKind)>> = LazyLock::new(|| {
+    let (mut runs, mut kind) = (vec![], CrsKind::Plane);
     let lines = include_str!("codes.txt").lines().filter(|line| !line.starts_with('#'));
     for word in lines.flat_map(str::split_whitespace) {
         match word {
-            "grads" => kind = Kind::Grads,
-            "degrees" => kind = Kind::Degrees,
-            "plane" => kind = Kind::Plane,
+            "grads" => kind = CrsKind::Grads,
+            "degrees" => kind = CrsKind::Degrees,
+            "plane" => kind = CrsKind::Plane,
             run => {
                 let ends: [&str; 2] = run.split_once('-').unwrap_or((run, run)).into();
                 let [first, last] = ends.map(|code| code.parse().expect("a run is two numbers"));
@@ -28,9 +28,9 @@ static RUNS: LazyLock<Vec<(u32, u32, Kind)>> = LazyLock::new(|| {
     runs
 });
 
-pub fn kind(code: u32) -> Option<Kind> {
+pub fn kind(code: u32) -> Option<CrsKind> {
     if WEB_MERCATOR.contains(&code) {
-        return Some(Kind::WebMercator);
+        return Some(CrsKind::WebMercator);
     }
     let &(first, _, kind) = RUNS.get(RUNS.partition_point(|&(_, last, _)| last < code))?;
     (first <= code).then_some(kind)
@@ -98,7 +98,7 @@ mod tests {
         for row in kinds.query_map([], |row| <(u32, Option<String>)>::try_from(row)).unwrap() {
             let (code, expected) = row.unwrap();
             // A later PROJ has codes that we do not know, which is safe.
-            if let Some(kind) = kind(code).filter(|&kind| kind != Kind::WebMercator) {
+            if let Some(kind) = kind(code).filter(|&kind| kind != CrsKind::WebMercator) {
                 assert_eq!(Some(format!("{kind:?}")), expected, "{code}");
                 known += 1;
             }

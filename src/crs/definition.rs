@@ -7,14 +7,14 @@ use proj4wkt::parser::{self, Attribute, Processor};
 use serde_json::Value;
 
 use super::error::{Error, Result};
-use super::kind::{Kind, MERCATOR_RADIUS};
+use super::kind::{CrsKind, MERCATOR_RADIUS};
 
 /// The parser recurses, and a definition may come from anyone's database.
 const DEEPEST: i32 = 24;
 
-pub struct Facts {
+pub struct CrsFacts {
     pub name: String,
-    pub kind: Kind,
+    pub kind: CrsKind,
     /// The code that it gives itself, or that of WGS 84 if it is that.
     pub code: Option<u32>,
     /// The names of its datum and of the geographic system on it, as [`plain`] gives them.
@@ -23,12 +23,12 @@ pub struct Facts {
 }
 
 /// `None` for the definitions that formats use to say that there is none.
-pub fn read(text: &str) -> Result<Option<Facts>> {
+pub fn read(text: &str) -> Result<Option<CrsFacts>> {
     let unreadable = || Error::Unreadable(text.into());
     let root = match text.as_bytes() {
         [b'+', ..] => return proj_string(text).map(Some).ok_or_else(unreadable),
-        [b'{', ..] => serde_json::from_str(text).ok().map(|json| Node::of_json("", &json)),
-        _ => Node::of_wkt(text),
+        [b'{', ..] => serde_json::from_str(text).ok().map(|json| Keyword::of_json("", &json)),
+        _ => Keyword::of_wkt(text),
     };
     let root = root.ok_or_else(unreadable)?;
     let node = root.horizontal().ok_or_else(unreadable)?;
@@ -42,10 +42,10 @@ pub fn read(text: &str) -> Result<Option<Facts>> {
             name if name.starts_with("undefined") || name.starts_with("unknown") => {
                 return Ok(None);
             }
-            _ => Kind::Plane,
+            _ => CrsKind::Plane,
         },
-        key if key.contains("PROJ") && node.is_web_mercator() => Kind::WebMercator,
-        key if key.contains("PROJ") => Kind::Plane,
+        key if key.contains("PROJ") && node.is_web_mercator() => CrsKind::WebMercator,
+        key if key.contains("PROJ") => CrsKind::Plane,
         _ if node.key == "GEOCCS" || node.child(&["CS"]).is_some_and(|cs| cs.has("cartesian")) => {
             return Err(unsupported("is geocentric"));
         }
@@ -53,20 +53,20 @@ pub fn read(text: &str) -> Result<Option<Facts>> {
             return Err(unsupported("is not the Earth's"));
         }
         _ => match node.unit().unwrap_or(PI / 180.0) {
-            radians if is_near(radians, PI / 180.0, 1e-6) => Kind::Degrees,
-            radians if is_near(radians, PI / 200.0, 1e-6) => Kind::Grads,
+            radians if is_near(radians, PI / 180.0, 1e-6) => CrsKind::Degrees,
+            radians if is_near(radians, PI / 200.0, 1e-6) => CrsKind::Grads,
             _ => return Err(unsupported("has angles in neither degrees nor grads")),
         },
     };
     let meridian = node.find(&["PRIMEM", "PRIMEMERIDIAN"]).and_then(|node| node.number(0));
     let is_wgs84 = ["wgs1984", "worldgeodeticsystem1984", "worldgeodeticsystem1984ensemble"]
         .contains(&datum[0].as_str());
-    if kind == Kind::WebMercator {
+    if kind == CrsKind::WebMercator {
         code = Some(3857);
-    } else if is_wgs84 && kind == Kind::Degrees && meridian.unwrap_or(0.0) == 0.0 {
+    } else if is_wgs84 && kind == CrsKind::Degrees && meridian.unwrap_or(0.0) == 0.0 {
         code = code.or(node.child(&["DERIVINGCONVERSION"]).is_none().then_some(4326));
     }
-    Ok(Some(Facts { name: node.name.clone(), kind, code, datum }))
+    Ok(Some(CrsFacts { name: node.name.clone(), kind, code, datum }))
 }
 
 /// A name without what differs between EPSG's, GDAL's and ESRI's spellings of it.
@@ -81,7 +81,7 @@ pub fn parameter<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     text.split_whitespace().find_map(value)
 }
 
-fn proj_string(text: &str) -> Option<Facts> {
+fn proj_string(text: &str) -> Option<CrsFacts> {
     let is = |key, value: f64| parameter(text, key).is_none_or(|given| given.parse() == Ok(value));
     let is_sphere = ["R", "b"].iter().any(|key| parameter(text, key).is_some())
         && ["R", "a", "b"].iter().all(|key| is(key, MERCATOR_RADIUS));
@@ -89,13 +89,13 @@ fn proj_string(text: &str) -> Option<Facts> {
         && ["k", "k_0", "to_meter"].iter().all(|key| is(key, 1.0))
         && parameter(text, "units").is_none_or(|units| units == "m");
     let (kind, code) = match parameter(text, "proj")? {
-        "longlat" | "latlong" | "lonlat" | "latlon" => (Kind::Degrees, None),
-        "webmerc" if is_standard => (Kind::WebMercator, Some(3857)),
-        "merc" if is_standard && is_sphere => (Kind::WebMercator, Some(3857)),
+        "longlat" | "latlong" | "lonlat" | "latlon" => (CrsKind::Degrees, None),
+        "webmerc" if is_standard => (CrsKind::WebMercator, Some(3857)),
+        "merc" if is_standard && is_sphere => (CrsKind::WebMercator, Some(3857)),
         "geocent" | "ob_tran" | "pipeline" => return None,
-        _ => (Kind::Plane, None),
+        _ => (CrsKind::Plane, None),
     };
-    Some(Facts { name: text.into(), kind, code, datum: Default::default() })
+    Some(CrsFacts { name: text.into(), kind, code, datum: Default::default() })
 }
 
 fn is_near(value: f64, to: f64, share: f64) -> bool {
@@ -104,22 +104,22 @@ fn is_near(value: f64, to: f64, share: f64) -> bool {
 
 /// A keyword of WKT with what is in its brackets. PROJJSON is read into the same shape.
 #[derive(Default)]
-struct Node {
+struct Keyword {
     key: String,
     name: String,
     values: Vec<String>,
-    children: Vec<Node>,
+    children: Vec<Keyword>,
 }
 
-impl<'a> Processor<'a> for Node {
+impl<'a> Processor<'a> for Keyword {
     type Err = io::Error;
-    type Output = Node;
+    type Output = Keyword;
 
-    fn process<I>(&self, key: &'a str, _: usize, parts: I) -> io::Result<Node>
+    fn process<I>(&self, key: &'a str, _: usize, parts: I) -> io::Result<Keyword>
     where
-        I: Iterator<Item = Attribute<'a, Node>>,
+        I: Iterator<Item = Attribute<'a, Keyword>>,
     {
-        let mut node = Node { key: key.to_ascii_uppercase(), ..Node::default() };
+        let mut node = Keyword { key: key.to_ascii_uppercase(), ..Keyword::default() };
         for (place, part) in parts.enumerate() {
             match part {
                 Attribute::Keyword(_, child) => node.children.push(child),
@@ -135,7 +135,7 @@ impl<'a> Processor<'a> for Node {
     }
 }
 
-impl Node {
+impl Keyword {
     fn of_wkt(text: &str) -> Option<Self> {
         let mut depth = 0;
         let outside_quotes = text.split('"').step_by(2).flat_map(str::bytes);
@@ -145,7 +145,7 @@ impl Node {
                 return None;
             }
         }
-        let parse = |text: &str| parser::parse(text, &Node::default()).ok();
+        let parse = |text: &str| parser::parse(text, &Keyword::default()).ok();
         // ESRI follows a system with its heights, and has no brackets around the two.
         parse(text).or_else(|| parse(&text[..=text.find("],VERTCS[")?]))
     }
@@ -254,7 +254,7 @@ impl Node {
         let is_spherical = method.has("pseudomercator")
             || method.has("auxiliarysphere")
             || self.has("pseudomercator")
-            || proj.is_some_and(|proj| proj.kind == Kind::WebMercator)
+            || proj.is_some_and(|proj| proj.kind == CrsKind::WebMercator)
             || flattening == Some(0.0);
         let parameters = &self.child(&["CONVERSION"]).unwrap_or(self).children;
         let mut parameters = parameters.iter().filter(|node| node.key == "PARAMETER");

@@ -11,7 +11,7 @@ pub(super) const MERCATOR_RADIUS: f64 = 6_378_137.0;
 const MERCATOR_EDGE: f64 = 85.051_128_779_806_6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum CrsKind {
     /// A projected system, or none: straight lines in its units.
     Plane,
     /// Longitude and latitude. The prime meridian makes no difference to a distance.
@@ -22,7 +22,7 @@ pub enum Kind {
     WebMercator,
 }
 
-impl Kind {
+impl CrsKind {
     /// The space of positions with this many coordinates.
     pub fn space(self, dimensions: usize) -> Space {
         if self == Self::Plane { Space::Euclidean(dimensions) } else { Space::Sphere }

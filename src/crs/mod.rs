@@ -20,7 +20,7 @@ mod system;
 
 pub use degrees::{fits_globe, looks_like_degrees};
 pub use error::Error;
-pub use kind::Kind;
+pub use kind::CrsKind;
 #[cfg(feature = "cli")]
 pub use reprojection::Reprojection;
 pub use system::Crs;

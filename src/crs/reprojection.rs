@@ -5,7 +5,7 @@ use proj4rs::Proj;
 
 use super::definition::{self, parameter};
 use super::error::{Error, Result};
-use super::kind::Kind;
+use super::kind::CrsKind;
 use super::system::Crs;
 
 /// Codes whose listed projection is not the registry's: their axes or their method differ.
@@ -68,13 +68,13 @@ impl Reprojection {
             reason: format!("{},{} is outside one of them", point[0], point[1]),
         };
         let [x, y] = match from.crs.kind().index_point(point) {
-            point if from.crs.kind() == Kind::Plane => point,
+            point if from.crs.kind() == CrsKind::Plane => point,
             point if super::fits_globe(point) => point.map(f64::to_radians),
             _ => return Err(refuse()),
         };
         let moved = proj4rs::adaptors::transform_xy(&from.proj, &to.proj, x, y).ok();
         let moved = moved.map(|(x, y)| match to.crs.kind() {
-            Kind::Plane => [x, y],
+            CrsKind::Plane => [x, y],
             kind => kind.user_point([x, y].map(f64::to_degrees)),
         });
         moved.filter(|point| point.iter().all(|x| x.is_finite())).ok_or_else(refuse)
@@ -93,7 +93,7 @@ struct Description {
 impl Description {
     fn of(crs: &Crs) -> std::result::Result<Self, String> {
         // Its kind takes care of the projection.
-        let crs = if crs.kind() == Kind::WebMercator { &Crs::WGS84 } else { crs };
+        let crs = if crs.kind() == CrsKind::WebMercator { &Crs::WGS84 } else { crs };
         let names = datum_names(crs.listed().map(|listed| listed.wkt).or(crs.definition()));
         let unknown = || format!("the projection of {} is unknown", crs.name());
         let proj = match (crs.listed(), crs.definition()) {

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::kind::Kind;
+use super::kind::CrsKind;
 use super::{codes, definition};
 
 /// It is stored as the text that it displays as, and that `crs=` takes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Crs {
-    kind: Kind,
+    kind: CrsKind,
     code: Option<u32>,
     /// As it was declared, unless that was by the code alone.
     definition: Option<Arc<str>>,
@@ -22,8 +22,8 @@ pub struct Crs {
 
 impl Crs {
     /// A bare plane, or any Euclidean space.
-    pub const NONE: Self = Self { kind: Kind::Plane, code: None, definition: None };
-    pub const WGS84: Self = Self { kind: Kind::Degrees, code: Some(4326), definition: None };
+    pub const NONE: Self = Self { kind: CrsKind::Plane, code: None, definition: None };
+    pub const WGS84: Self = Self { kind: CrsKind::Degrees, code: Some(4326), definition: None };
 
     /// The system that `text` names or defines, or `None` if it says that there is no telling.
     pub fn declared(text: &str) -> Result<Option<Self>> {
@@ -75,17 +75,17 @@ impl Crs {
     /// Whether positions in this system can stand beside those of `sites` as they are.
     pub fn is_measured_as(&self, sites: &Self) -> bool {
         let is_bare = *self == Self::NONE || *sites == Self::NONE;
-        self == sites || self.kind == sites.kind && (self.kind != Kind::Plane || is_bare)
+        self == sites || self.kind == sites.kind && (self.kind != CrsKind::Plane || is_bare)
     }
 
     #[inline]
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> CrsKind {
         self.kind
     }
 
     /// Whether its coordinates are a longitude and a latitude in degrees.
     pub fn is_geographic(&self) -> bool {
-        self.kind == Kind::Degrees
+        self.kind == CrsKind::Degrees
     }
 
     /// Its authority and code.

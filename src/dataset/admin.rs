@@ -11,8 +11,8 @@ use super::snapshot::{Snapshot, StampedGraph};
 use super::stored::StoredIndex;
 use super::{Error, Result};
 use crate::index::{Graph, Strategy};
-use crate::store::catalogue::{Definition, Entry};
-use crate::store::host::Database;
+use crate::store::catalogue::{CatalogueEntry, Definition};
+use crate::store::host::HostDatabase;
 use crate::store::log::Log;
 use crate::store::reader::Reader;
 use crate::store::scan::Scan;
@@ -58,7 +58,7 @@ pub struct Built {
 }
 
 /// The dataset's catalogue row, if it exists as defined and needs no repair.
-pub fn find_sound(db: &Connection, definition: &Definition) -> Result<Option<Entry>> {
+pub fn find_sound(db: &Connection, definition: &Definition) -> Result<Option<CatalogueEntry>> {
     let Some(entry) = find_equal(db, definition)? else { return Ok(None) };
     Ok((!needs_installing(db, &entry)?).then_some(entry))
 }
@@ -71,7 +71,7 @@ pub fn install(session: &Session, definition: &Definition, how: &Build) -> Resul
     let (db, schema) = (&session.db, &definition.schema);
     check_writable(db, schema)?;
     let is_new = find_equal(db, definition)?.is_none();
-    let commits = || Database::new(db, schema).commit_count();
+    let commits = || HostDatabase::new(db, schema).commit_count();
     let (reader, mut read_at) = (Reader::new(db, definition)?, 0);
     let mut snapshot = index_table(db, &reader, how, None, || read_at = commits())?;
     let installed = atomically(db, schema, || {
@@ -84,7 +84,7 @@ pub fn install(session: &Session, definition: &Definition, how: &Build) -> Resul
                 index_table(db, &now, &Build { wants_cells: false, ..*how }, earlier, || {})?;
         }
         migrate(db, schema)?;
-        let mut entry = existing.map_or_else(|| Entry::insert(db, definition), Ok)?;
+        let mut entry = existing.map_or_else(|| CatalogueEntry::insert(db, definition), Ok)?;
         Triggers::design(db, &entry, &now)?.install(db, &mut entry)?;
         schema::drop_unused_logs(db, schema)?;
         let mut binding = session.new_binding(entry)?;
@@ -105,7 +105,7 @@ pub fn install(session: &Session, definition: &Definition, how: &Build) -> Resul
 }
 
 /// Builds and stores the dataset's index. In WAL mode, writers wait only for one new entry in the log.
-pub fn rebuild(session: &Session, entry: &Entry, how: &Build) -> Result<Built> {
+pub fn rebuild(session: &Session, entry: &CatalogueEntry, how: &Build) -> Result<Built> {
     let db = &session.db;
     if needs_installing(db, entry)? {
         return install(session, &entry.definition()?, how);
@@ -127,7 +127,7 @@ pub fn rebuild(session: &Session, entry: &Entry, how: &Build) -> Result<Built> {
 }
 
 /// Removes the dataset's triggers, log, catalogue row and cache.
-pub fn remove(session: &Session, entry: &Entry) -> Result<()> {
+pub fn remove(session: &Session, entry: &CatalogueEntry) -> Result<()> {
     let db = &session.db;
     atomically(db, &entry.schema, || {
         triggers::remove(db, entry)?;
@@ -141,7 +141,11 @@ pub fn remove(session: &Session, entry: &Entry) -> Result<()> {
 }
 
 /// What is amiss with the dataset's triggers or with our tables, if anything.
-pub fn defect(db: &Connection, entry: &Entry, reader: &Reader) -> Result<Option<&'static str>> {
+pub fn defect(
+    db: &Connection,
+    entry: &CatalogueEntry,
+    reader: &Reader,
+) -> Result<Option<&'static str>> {
     let of_sites = Log::find(db, entry).unwrap_or_else(|| Log::new(entry));
     let (mut has_logs, mut has_entries) = (schema::has_catalogue(db, &entry.schema), true);
     for log in [of_sites].into_iter().chain(reader.links.as_ref().map(|_| Log::of_links(entry))) {
@@ -161,7 +165,7 @@ pub fn defect(db: &Connection, entry: &Entry, reader: &Reader) -> Result<Option<
 }
 
 /// Whether the dataset has a defect, or is of an earlier level and can be migrated.
-fn needs_installing(db: &Connection, entry: &Entry) -> Result<bool> {
+fn needs_installing(db: &Connection, entry: &CatalogueEntry) -> Result<bool> {
     Ok(defect(db, entry, &read_definition(db, entry)?)?.is_some()
         || (!schema::is_current(db, &entry.schema)? && check_writable(db, &entry.schema).is_ok()))
 }
@@ -169,7 +173,7 @@ fn needs_installing(db: &Connection, entry: &Entry) -> Result<bool> {
 /// Brings our tables up to date. From an earlier level, each dataset gets new triggers and its own log.
 fn migrate(db: &Connection, schema: &str) -> Result<()> {
     let outdated =
-        if schema::is_current(db, schema)? { vec![] } else { Entry::within(db, schema)? };
+        if schema::is_current(db, schema)? { vec![] } else { CatalogueEntry::within(db, schema)? };
     schema::create_catalogue(db, schema)?;
     for mut entry in outdated {
         match read_definition(db, &entry) {
@@ -183,8 +187,10 @@ fn migrate(db: &Connection, schema: &str) -> Result<()> {
 }
 
 /// The catalogue row of this name; an error if it defines something else.
-fn find_equal(db: &Connection, wanted: &Definition) -> Result<Option<Entry>> {
-    let Some(entry) = Entry::get(db, &wanted.schema, &wanted.name)? else { return Ok(None) };
+fn find_equal(db: &Connection, wanted: &Definition) -> Result<Option<CatalogueEntry>> {
+    let Some(entry) = CatalogueEntry::get(db, &wanted.schema, &wanted.name)? else {
+        return Ok(None);
+    };
     if entry.source.eq_ignore_ascii_case(&wanted.source)
         && entry.definition()?.options == wanted.options
     {

@@ -14,7 +14,7 @@ use super::recent::RecentSnapshots;
 use super::snapshot::Snapshot;
 use super::stored::StoredIndex;
 use super::tracker::Tracker;
-use crate::store::catalogue::Entry;
+use crate::store::catalogue::CatalogueEntry;
 use crate::store::log::Log;
 use crate::store::reader::Reader;
 use crate::store::statement::{Run, Statement};
@@ -28,7 +28,7 @@ pub struct Binding {
 }
 
 pub struct Dataset {
-    pub entry: Entry,
+    pub entry: CatalogueEntry,
     pub reader: Rc<Reader>,
     pub sites: Tracker,
     links: Option<Tracker>,
@@ -53,8 +53,8 @@ impl Binding {
     /// file keeps its snapshots in `unshared`.
     pub fn new(
         db: &Connection,
-        entry: Entry,
-        unshared: impl FnOnce(&Entry) -> Arc<RecentSnapshots>,
+        entry: CatalogueEntry,
+        unshared: impl FnOnce(&CatalogueEntry) -> Arc<RecentSnapshots>,
     ) -> Result<Self> {
         let reader = Rc::new(read_definition(db, &entry)?);
         let identity = Identity::of(db, &entry, &reader);
@@ -103,7 +103,7 @@ fn start(probe: &mut Statement) -> Result<Option<Run<'_>>> {
 }
 
 /// Checks a catalogue row against its table, as if it had just been given to `lnn_create`.
-pub fn read_definition(db: &Connection, entry: &Entry) -> Result<Reader> {
+pub fn read_definition(db: &Connection, entry: &CatalogueEntry) -> Result<Reader> {
     Reader::new(db, &entry.definition()?)
         .map_err(|error| if error.is_lasting() { entry.broken(error) } else { error })
 }

@@ -6,8 +6,8 @@ use std::hash::Hash;
 use rusqlite::Connection;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::store::catalogue::Entry;
-use crate::store::host::Database;
+use crate::store::catalogue::CatalogueEntry;
+use crate::store::host::HostDatabase;
 use crate::store::names::quote;
 use crate::store::reader::Reader;
 
@@ -20,20 +20,20 @@ pub struct Identity {
 
 impl Identity {
     /// The caller must hold a read transaction, in which it has read `entry`.
-    pub fn of(db: &Connection, entry: &Entry, reader: &Reader) -> Option<Self> {
+    pub fn of(db: &Connection, entry: &CatalogueEntry, reader: &Reader) -> Option<Self> {
         let key = Self::key(db, entry)?;
-        let file = file_identity(&Database::new(db, &entry.schema).path()?.metadata().ok()?);
+        let file = file_identity(&HostDatabase::new(db, &entry.schema).path()?.metadata().ok()?);
         let sql = format!("PRAGMA {}.schema_version", quote(&entry.schema));
         let schema_version: Option<i64> = db.query_row(&sql, [], |row| row.get(0)).ok();
         // Each connection may attach the file under a name of its own.
-        let row = Entry { schema: String::new(), ..entry.clone() };
+        let row = CatalogueEntry { schema: String::new(), ..entry.clone() };
         let lineage =
             schema_version.map(|version| hash((key, file, version, row, reader.meaning())));
         Some(Self { key, lineage })
     }
 
-    pub fn key(db: &Connection, entry: &Entry) -> Option<u128> {
-        Some(hash((Database::new(db, &entry.schema).path()?, &entry.name)))
+    pub fn key(db: &Connection, entry: &CatalogueEntry) -> Option<u128> {
+        Some(hash((HostDatabase::new(db, &entry.schema).path()?, &entry.name)))
     }
 }
 

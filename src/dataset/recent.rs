@@ -18,13 +18,13 @@ const IDLE_SITES: usize = 8 << 20;
 /// One dataset's snapshots.
 #[derive(Default)]
 pub struct RecentSnapshots {
-    contents: ForkSafeMutex<Contents>,
+    contents: ForkSafeMutex<Kept>,
     /// The process whose thread is loading or building, or 0.
     builder: AtomicU32,
 }
 
 #[derive(Default)]
-struct Contents {
+struct Kept {
     /// The newest that was committed, to which every rollback leads.
     committed: Option<Arc<Snapshot>>,
     /// Those used last, all of one family.
@@ -56,7 +56,7 @@ impl RecentSnapshots {
 
     /// All its snapshots, the one used last first.
     pub fn all(&self) -> Vec<Arc<Snapshot>> {
-        let all = |contents: MutexGuard<Contents>| {
+        let all = |contents: MutexGuard<Kept>| {
             contents.recent.iter().chain(&contents.committed).cloned().collect()
         };
         self.contents.lock().map(all).unwrap_or_default()

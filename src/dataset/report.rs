@@ -12,7 +12,7 @@ use super::snapshot::Snapshot;
 use super::stored::{Manifest, Unavailable};
 use crate::cache::Miss;
 use crate::index::{Graph, Strategy};
-use crate::store::catalogue::Entry;
+use crate::store::catalogue::CatalogueEntry;
 use crate::store::scan::Scan;
 
 /// The state of a dataset's current version.
@@ -24,7 +24,7 @@ pub struct Summary {
     pub version: Option<String>,
 }
 
-pub fn summary(session: &Session, entry: &Entry) -> Result<Summary> {
+pub fn summary(session: &Session, entry: &CatalogueEntry) -> Result<Summary> {
     session.open_entry(entry, |mut open| {
         let partitions = &refresh::snapshot(&mut open, false)?.partitions;
         let moments = [open.moment()?].into_iter().chain(open.moment_of_links()?);
@@ -40,12 +40,12 @@ pub fn summary(session: &Session, entry: &Entry) -> Result<Summary> {
     })
 }
 
-pub fn is_tracked(session: &Session, entry: &Entry) -> Result<bool> {
+pub fn is_tracked(session: &Session, entry: &CatalogueEntry) -> Result<bool> {
     session.open_entry(entry, |open| Ok(open.is_tracked()))
 }
 
 /// How many rows are no sites. The log cannot tell, so after a write this reads the table.
-pub fn skipped(session: &Session, entry: &Entry) -> Result<usize> {
+pub fn skipped(session: &Session, entry: &CatalogueEntry) -> Result<usize> {
     session.open_entry(entry, |mut open| match refresh::snapshot(&mut open, false)?.skipped {
         Some(skipped) => Ok(skipped),
         None => Ok(Scan::of(open.db, &open.dataset.reader, None, &|_| {})?.skipped),
@@ -53,7 +53,7 @@ pub fn skipped(session: &Session, entry: &Entry) -> Result<usize> {
 }
 
 /// Why a new process would not start from the cache, or `None` if it would.
-pub fn cache_note(session: &Session, entry: &Entry) -> Result<Option<String>> {
+pub fn cache_note(session: &Session, entry: &CatalogueEntry) -> Result<Option<String>> {
     session.open_entry(entry, |mut open| {
         let (now, stored) = (open.moment()?, stored(&mut open)?.map(|(manifest, _)| manifest));
         let why = match stored {
@@ -101,7 +101,7 @@ fn stored(open: &mut Open) -> Result<Result<(Manifest, Snapshot), Unavailable>> 
 }
 
 /// What differs between the table, the triggers and the cache.
-pub fn check(session: &Session, entry: &Entry) -> Result<Vec<String>> {
+pub fn check(session: &Session, entry: &CatalogueEntry) -> Result<Vec<String>> {
     match session.open_entry(entry, differences) {
         Err(error) if error.is_lasting() => Ok(vec![error.to_string()]),
         Ok(differences) if !differences.is_empty() => {

@@ -12,7 +12,7 @@ use super::recent::RecentSnapshots;
 use super::refresh;
 use super::view::{View, ViewSource};
 use super::{Error, Result};
-use crate::store::catalogue::Entry;
+use crate::store::catalogue::CatalogueEntry;
 use crate::store::names::quote;
 use crate::store::statement::Statement;
 
@@ -35,7 +35,7 @@ pub struct Session {
     #[expect(clippy::vec_box, reason = "every statement moves one out and back in")]
     bindings: RefCell<Vec<Box<Named>>>,
     /// The snapshots of datasets that are in no file, which outlast their bindings here.
-    unshared: RefCell<Vec<(Entry, Arc<RecentSnapshots>)>>,
+    unshared: RefCell<Vec<(CatalogueEntry, Arc<RecentSnapshots>)>>,
     /// How many of our virtual tables are connected. A kept statement stops `sqlite3_close`, which
     /// first disconnects those; so we keep statements only while one is there to tell us.
     anchors: Cell<usize>,
@@ -107,7 +107,7 @@ impl Session {
 
     pub(super) fn open_entry<T>(
         &self,
-        entry: &Entry,
+        entry: &CatalogueEntry,
         mut work: impl FnMut(Open) -> Result<T>,
     ) -> Result<T> {
         self.open(entry.qualified_name().as_bytes(), |open, _| work(open))
@@ -155,12 +155,12 @@ impl Session {
         if self.anchors.get() == 0 {
             drop(db.prepare(self.anchor_sql));
         }
-        let schema = Entry::find(db, &text)?.schema;
+        let schema = CatalogueEntry::find(db, &text)?.schema;
         let mut transaction =
             Statement::new(db, &format!("SELECT count(*) FROM {}.lnn_datasets", quote(&schema)))?;
         let mut transaction = transaction.run(&[]);
         transaction.step()?;
-        let entry = Entry::find(db, &text)?;
+        let entry = CatalogueEntry::find(db, &text)?;
         let mut named = match self.take(|named| named.binding.dataset.entry == entry) {
             Some(named) => named,
             None => Box::new(Named { names: vec![], binding: self.new_binding(entry)? }),
@@ -170,7 +170,7 @@ impl Session {
     }
 
     /// The caller must hold a read transaction, in which it has read `entry`.
-    pub(super) fn new_binding(&self, entry: Entry) -> Result<Binding> {
+    pub(super) fn new_binding(&self, entry: CatalogueEntry) -> Result<Binding> {
         Binding::new(&self.db, entry, |entry| {
             let earlier = self.take_unshared(entry);
             let recent = earlier.map(|(_, recent)| recent).unwrap_or_default();
@@ -189,13 +189,16 @@ impl Session {
         self.keep(Box::new(Named { names: vec![], binding }));
     }
 
-    pub(super) fn forget(&self, entry: &Entry) {
+    pub(super) fn forget(&self, entry: &CatalogueEntry) {
         drop(self.take(|named| is_same(&named.binding.dataset.entry, entry)));
         drop(self.take_unshared(entry));
         Identity::key(&self.db, entry).into_iter().for_each(RecentSnapshots::forget);
     }
 
-    fn take_unshared(&self, entry: &Entry) -> Option<(Entry, Arc<RecentSnapshots>)> {
+    fn take_unshared(
+        &self,
+        entry: &CatalogueEntry,
+    ) -> Option<(CatalogueEntry, Arc<RecentSnapshots>)> {
         self.unshared.borrow_mut().extract_if(.., |(known, _)| is_same(known, entry)).next()
     }
 
@@ -228,6 +231,6 @@ impl ViewSource for Session {
     }
 }
 
-fn is_same(a: &Entry, b: &Entry) -> bool {
+fn is_same(a: &CatalogueEntry, b: &CatalogueEntry) -> bool {
     (&a.schema, &a.name) == (&b.schema, &b.name)
 }

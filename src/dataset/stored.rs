@@ -14,8 +14,8 @@ use super::snapshot::{Snapshot, StampedGraph};
 use crate::cache::{self, Cache, Miss};
 use crate::index::support::{codec, memory};
 use crate::index::{Graph, Index, Interrupt, Lists, Space};
-use crate::store::catalogue::Entry;
-use crate::store::host::{Database, until_interrupted};
+use crate::store::catalogue::CatalogueEntry;
+use crate::store::host::{HostDatabase, until_interrupted};
 use crate::store::reader::{PartitionKey, Reader};
 
 /// What the cache knows about the index that it holds.
@@ -76,10 +76,10 @@ pub struct StoredIndex {
 }
 
 impl StoredIndex {
-    pub fn new(db: &Connection, entry: &Entry, reader: &Reader) -> Self {
+    pub fn new(db: &Connection, entry: &CatalogueEntry, reader: &Reader) -> Self {
         let cache = locate(db, &entry.schema, &entry.name);
         let encryption =
-            cache.as_ref().and_then(|_| Database::new(db, &entry.schema).sign_of_encryption());
+            cache.as_ref().and_then(|_| HostDatabase::new(db, &entry.schema).sign_of_encryption());
         Self { meaning: reader.meaning(), space: reader.space, cache, encryption, failure: None }
     }
 
@@ -281,6 +281,6 @@ fn loader(cache: Cache, manifest: Manifest, space: Space, graph: Option<Graph>) 
 }
 
 fn locate(db: &Connection, schema: &str, name: &str) -> Option<Option<Cache>> {
-    let path = Database::new(db, schema).path()?;
+    let path = HostDatabase::new(db, schema).path()?;
     Some(Cache::locate(&path, &path.metadata().ok()?, name))
 }

@@ -8,8 +8,8 @@ use super::Result;
 use super::freshness::{Activity, Clock, Moment};
 use super::snapshot::unique_number;
 use crate::store::authorizer::check_readable;
-use crate::store::catalogue::Entry;
-use crate::store::host::{Database, Running};
+use crate::store::catalogue::CatalogueEntry;
+use crate::store::host::{HostDatabase, Running};
 use crate::store::log::{Event, Log, Version};
 use crate::store::names::quote;
 use crate::store::statement::{Run, Statement};
@@ -33,7 +33,7 @@ impl Tracker {
     /// compiled again, once the tracker is out of date.
     pub fn new(
         db: &Connection,
-        entry: &Entry,
+        entry: &CatalogueEntry,
         tables: Vec<String>,
         mut log: Option<Log>,
         shared: Option<u128>,
@@ -62,7 +62,7 @@ impl Tracker {
     /// The moment at which `probe` rests on its row, short of whether it is in the midst of a write.
     #[inline]
     pub fn glance(&self, db: &Connection, probe: &Run) -> Moment {
-        let database = Database::new(db, &self.schema);
+        let database = HostDatabase::new(db, &self.schema);
         let clock = match self.log {
             Some(_) => Clock::Log(Version::of(probe)),
             None => Clock::Commits(database.commit_count()),

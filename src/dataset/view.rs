@@ -10,7 +10,7 @@ use rusqlite::types::ValueRef;
 use super::partition::Partition;
 use super::snapshot::Snapshot;
 use super::{Error, Result};
-use crate::crs::Kind;
+use crate::crs::CrsKind;
 use crate::index::support::memory;
 use crate::index::{Id, Index, OwnedId, Space};
 use crate::store::host;
@@ -87,7 +87,7 @@ impl View {
 
     /// How the user's coordinates become the index's.
     #[inline]
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> CrsKind {
         self.reader.positions.crs.kind()
     }
 

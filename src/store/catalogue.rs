@@ -23,7 +23,7 @@ pub struct Definition {
 
 /// A dataset's row in the catalogue, as found: nothing in it is trusted yet.
 #[derive(Clone, Debug, Hash, PartialEq)]
-pub struct Entry {
+pub struct CatalogueEntry {
     pub schema: String,
     pub name: String,
     pub source: String,
@@ -35,7 +35,7 @@ pub struct Entry {
     pub rowid: i64,
 }
 
-impl Entry {
+impl CatalogueEntry {
     /// The dataset that the user calls `name`.
     pub fn find(db: &Connection, name: &str) -> Result<Self> {
         match search(db, name, |schema, name| Self::get(db, schema, name))? {

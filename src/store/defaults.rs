@@ -20,16 +20,16 @@ const NAMES: [(&str, [&[&str]; 2]); 6] = [
 ];
 
 /// The columns that an option could default to.
-pub struct Candidates<'a> {
+pub struct DefaultColumns<'a> {
     pub names: Vec<&'a str>,
     pub are_usual: bool,
 }
 
-pub fn candidates<'a>(columns: &'a [String], key: &str) -> Candidates<'a> {
+pub fn candidates<'a>(columns: &'a [String], key: &str) -> DefaultColumns<'a> {
     let present =
         |names: &[&str]| names.iter().filter_map(|name| Some(&**find(columns, name)?)).collect();
     let [usual, others]: [Vec<&str>; 2] = names(key).map(present);
-    Candidates {
+    DefaultColumns {
         are_usual: !usual.is_empty(),
         names: if usual.is_empty() { others } else { usual },
     }

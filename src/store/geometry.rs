@@ -104,8 +104,8 @@ fn prepare_if_there<'a>(db: &'a Connection, sql: &str) -> Result<Option<rusqlite
     }
 }
 
-pub fn parse(mut blob: &[u8]) -> Result<Point> {
-    let (dialect, mut point) = (dialect(blob), Point::default());
+pub fn parse(mut blob: &[u8]) -> Result<StoredPoint> {
+    let (dialect, mut point) = (dialect(blob), StoredPoint::default());
     process_wkb_type_geom(&mut blob, &mut point, dialect).map_err(|_| {
         Error::usage("expected a single point in GeoPackage, SpatiaLite or WKB format")
     })?;
@@ -127,7 +127,7 @@ pub fn dialect(blob: &[u8]) -> WkbDialect {
 
 /// A point, or a multipoint that has no more than one.
 #[derive(Default)]
-pub struct Point {
+pub struct StoredPoint {
     /// `None` if it is empty.
     pub position: Option<[f64; 2]>,
     /// 0 if it declares no system.
@@ -135,7 +135,7 @@ pub struct Point {
     in_point: bool,
 }
 
-impl geozero::GeomProcessor for Point {
+impl geozero::GeomProcessor for StoredPoint {
     fn srid(&mut self, srid: Option<i32>) -> Parsed<()> {
         // The parts of a multipoint come without one.
         self.srid = self.srid.max(srid.unwrap_or(0));
@@ -168,8 +168,8 @@ impl geozero::GeomProcessor for Point {
 
 /// Adds the lines in `value`, which is binary, hexadecimal WKB or WKT, and gives their SRID or 0.
 pub fn read_lines(value: ValueRef, lines: &mut Vec<Vec<[f64; 2]>>) -> Result<i32> {
-    let mut reader = Lines { lines, srid: 0 };
-    let binary = |mut blob: &[u8], reader: &mut Lines| {
+    let mut reader = LineCollector { lines, srid: 0 };
+    let binary = |mut blob: &[u8], reader: &mut LineCollector| {
         let dialect = dialect(blob);
         process_wkb_type_geom(&mut blob, reader, dialect)
     };
@@ -188,12 +188,12 @@ pub fn read_lines(value: ValueRef, lines: &mut Vec<Vec<[f64; 2]>>) -> Result<i32
     Ok(reader.srid)
 }
 
-struct Lines<'a> {
+struct LineCollector<'a> {
     lines: &'a mut Vec<Vec<[f64; 2]>>,
     srid: i32,
 }
 
-impl geozero::GeomProcessor for Lines<'_> {
+impl geozero::GeomProcessor for LineCollector<'_> {
     fn srid(&mut self, srid: Option<i32>) -> Parsed<()> {
         self.srid = self.srid.max(srid.unwrap_or(0));
         Ok(())

@@ -39,12 +39,12 @@ const FILE_POINTER: FileControl<*mut ffi::sqlite3_file> =
     unsafe { FileControl::new(ffi::SQLITE_FCNTL_FILE_POINTER) };
 
 /// One of a connection's databases: `main`, `temp` or an attached one.
-pub struct Database<'a> {
+pub struct HostDatabase<'a> {
     db: &'a Connection,
     schema: CString,
 }
 
-impl<'a> Database<'a> {
+impl<'a> HostDatabase<'a> {
     pub fn new(db: &'a Connection, schema: &str) -> Self {
         Self { db, schema: CString::new(schema).unwrap_or_default() }
     }

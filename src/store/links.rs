@@ -16,7 +16,7 @@ use super::statement::{Run, Statement};
 use super::table::Table;
 use super::value::{self, is_absent, node_id, number, show};
 use super::{BadRow, Error, OptionError, Result, Setting};
-use crate::crs::{Crs, Kind, looks_like_degrees};
+use crate::crs::{Crs, CrsKind, looks_like_degrees};
 use crate::index::{self, Graph, Id, Link, Links, OwnedId};
 
 /// The columns of the statement for links. Those of the two costs follow.
@@ -106,7 +106,7 @@ impl LinkReader {
     /// Reads every link. `crs` is the system of the lines, if it is known.
     pub fn graph(&self, db: &Connection, crs: Option<&Crs>) -> Result<Graph> {
         self.check_columns(db)?;
-        let (options, kind) = (&self.options, crs.map_or(Kind::Plane, Crs::kind));
+        let (options, kind) = (&self.options, crs.map_or(CrsKind::Plane, Crs::kind));
         let mut links = match options.geometry.is_some() || options.nodes.is_some() {
             true => Links::with_lines(kind.space(2))?,
             false if options.is_cost_table => Links::cost_table(),

@@ -8,7 +8,7 @@ use rusqlite::types::ValueRef;
 use serde::{Deserialize, Serialize};
 
 use super::Result;
-use super::catalogue::Entry;
+use super::catalogue::CatalogueEntry;
 use super::names::quote;
 use super::schema::{self, SHARED_LOG};
 use super::statement::{Run, Statement};
@@ -74,18 +74,18 @@ pub struct Log {
 
 impl Log {
     /// The log of the sites that new triggers write to.
-    pub fn new(entry: &Entry) -> Self {
+    pub fn new(entry: &CatalogueEntry) -> Self {
         let (schema, name) = (entry.schema.clone(), format!("lnn_log_{}", entry.number));
         Self { schema, name, range: (1, i64::MAX), between: None }
     }
 
     /// The log of the dataset's links and nodes, or of its costs. It names no rows.
-    pub fn of_links(entry: &Entry) -> Self {
+    pub fn of_links(entry: &CatalogueEntry) -> Self {
         Self { name: format!("lnn_log_{}_links", entry.number), ..Self::new(entry) }
     }
 
     /// The logs that new triggers write to.
-    pub fn all(entry: &Entry, has_links: bool) -> impl Iterator<Item = Self> {
+    pub fn all(entry: &CatalogueEntry, has_links: bool) -> impl Iterator<Item = Self> {
         [Self::new(entry)].into_iter().chain(has_links.then(|| Self::of_links(entry)))
     }
 
@@ -94,7 +94,7 @@ impl Log {
     }
 
     /// The log that the dataset's sites have, if any.
-    pub fn find(db: &Connection, entry: &Entry) -> Option<Self> {
+    pub fn find(db: &Connection, entry: &CatalogueEntry) -> Option<Self> {
         let first = entry.number << COUNTER_BITS;
         let range = (first, first | ((1 << COUNTER_BITS) - 1));
         let shared = Self { name: SHARED_LOG.into(), range, ..Self::new(entry) };

@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::host::Database;
+use super::host::HostDatabase;
 use super::names::{alternatives, find, quote};
 use super::table::Table;
 use super::{Error, Result, schema};
@@ -57,7 +57,7 @@ pub fn search<T>(
     let qualified = name.match_indices('.').filter_map(|(dot, _)| {
         let (typed, name) = (&name[..dot], &name[dot + 1..]);
         let listed = find(&schemas, typed).map(String::as_str);
-        listed.or_else(|| Database::new(db, typed).exists().then_some(typed)).zip(Some(name))
+        listed.or_else(|| HostDatabase::new(db, typed).exists().then_some(typed)).zip(Some(name))
     });
     for (schema, name) in qualified.chain(schemas.iter().map(|schema| (schema.as_str(), name))) {
         if let Some(found) = get(schema, name)? {
@@ -74,6 +74,6 @@ pub fn schemas(db: &Connection) -> Vec<String> {
             .query_map([], |row| Ok((row.get::<_, i64>("seq")? > 1).then_some(row.get("name")?)))?;
         rows.filter_map(Result::transpose).collect::<Result<Vec<String>, _>>()
     });
-    let temp = Database::new(db, "temp").exists().then(|| "temp".to_owned());
+    let temp = HostDatabase::new(db, "temp").exists().then(|| "temp".to_owned());
     temp.into_iter().chain(["main".to_owned()]).chain(attached.unwrap_or_default()).collect()
 }

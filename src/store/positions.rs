@@ -7,13 +7,13 @@ use rusqlite::Connection;
 use rusqlite::types::{Value, ValueRef};
 
 use super::expression::Expressions;
-use super::geometry::{self, Layer, Point};
+use super::geometry::{self, Layer, StoredPoint};
 use super::names::{find, quote};
 use super::options::{Coordinates, Options};
 use super::statement::Statement;
 use super::table::Table;
 use super::{Error, OptionError, Result, value};
-use crate::crs::{Crs, Kind, fits_globe, looks_like_degrees};
+use crate::crs::{Crs, CrsKind, fits_globe, looks_like_degrees};
 
 pub struct Positions {
     pub crs: Crs,
@@ -117,7 +117,7 @@ impl Positions {
     /// The point in a row's geometry, or `None` if it is empty.
     #[inline]
     pub fn point(&self, blob: &[u8]) -> Result<Option<[f64; 2]>> {
-        let Point { position, srid, .. } = geometry::parse(blob)?;
+        let StoredPoint { position, srid, .. } = geometry::parse(blob)?;
         if position.is_some() && self.srid != Some(srid) {
             self.admit(srid)?;
         }
@@ -132,7 +132,7 @@ impl Positions {
             _ if self.is_given && self.crs == Crs::NONE => true,
             Ok(Some(crs)) => {
                 crs == self.crs
-                    || self.srid == Some(0) && self.crs == Crs::NONE && crs.kind() == Kind::Plane
+                    || self.srid == Some(0) && self.crs == Crs::NONE && crs.kind() == CrsKind::Plane
             }
             other => other.is_ok(),
         };

@@ -47,7 +47,7 @@ pub struct Reader {
 }
 
 /// A site as a row gives it, its numbers not yet checked against their ranges.
-pub struct Site<'a> {
+pub struct SiteRow<'a> {
     pub partition: &'a [u8],
     pub id: Id<'a>,
     pub position: &'a [f64],
@@ -253,7 +253,7 @@ impl Reader {
         &self,
         mut rows: Run,
         graph: Option<&Graph>,
-        mut take: impl FnMut(Site) -> Result<(), index::Error>,
+        mut take: impl FnMut(SiteRow) -> Result<(), index::Error>,
     ) -> Result<usize> {
         let mut position = vec![0.0; self.space.dimensions()];
         let (mut partition, mut scratch, mut skipped) = (WHOLE.to_vec(), Value::Null, 0);
@@ -277,7 +277,7 @@ impl Reader {
                 let id = value::id(row.get(ID)?).filter(|id| *id != Id::Text(""));
                 let id =
                     id.ok_or_else(|| self.bad(row, ID, "expected an id, an integer or text"))?;
-                let site = Site { partition: &partition, id, position: &position, p, row };
+                let site = SiteRow { partition: &partition, id, position: &position, p, row };
                 take(site).map(|()| 0).map_err(|error| self.blame(row, value, error))
             };
             skipped += read().map_err(|error| self.locate(row, error))?;

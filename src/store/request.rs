@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::catalogue::{Definition, Entry};
+use super::catalogue::{CatalogueEntry, Definition};
 pub use super::given::Given;
 use super::given::{self, ask, column};
 use super::lookup::find_table;
@@ -13,7 +13,7 @@ use super::reader::Reader;
 use super::table::Table;
 use super::{Error, OptionError, Result, Setting};
 use super::{defaults, travel_request};
-use crate::crs::{Crs, Kind};
+use crate::crs::{Crs, CrsKind};
 use crate::index::Strategy;
 
 pub const KEYS: [&str; 28] = [
@@ -83,7 +83,7 @@ impl Request {
         let name = name.strip_prefix(&format!("{}.", table.schema)).unwrap_or(name).to_owned();
         let Table { schema, name: source, columns, .. } = table;
         let mut definition = Definition { schema, name, source, options };
-        match Entry::get(db, &definition.schema, &definition.name)? {
+        match CatalogueEntry::get(db, &definition.schema, &definition.name)? {
             Some(entry) => {
                 let stored = entry.definition()?.options;
                 if self.could_have_given(&stored, &definition.options, &columns) {
@@ -99,7 +99,7 @@ impl Request {
     /// Whether `stored` has the position that these options gave when the dataset was made. The
     /// table's rows or layer may have come since.
     fn could_have_given(&self, stored: &Options, now: &Options, columns: &[String]) -> bool {
-        let is_planar = now.crs.as_ref().is_some_and(|crs| crs.kind() == Kind::Plane);
+        let is_planar = now.crs.as_ref().is_some_and(|crs| crs.kind() == CrsKind::Plane);
         match (&stored.coordinates, &now.coordinates) {
             (
                 Coordinates::Geometry { column, .. },
@@ -196,7 +196,7 @@ impl Request {
             None if given(&AXES) => self.axes(columns, kind)?,
             None if given(&["lon", "lat"]) => self.geographic(columns)?,
             None if has_x && has_lon && has_lat => match kind {
-                Some(Kind::Degrees | Kind::Grads) => self.geographic(columns)?,
+                Some(CrsKind::Degrees | CrsKind::Grads) => self.geographic(columns)?,
                 None if !x.are_usual => self.geographic(columns)?,
                 None if lon.are_usual && lat.are_usual => {
                     let problem = "the position could be x or longitude and latitude";
@@ -231,7 +231,7 @@ impl Request {
             }
             axes if axes.len() == 2
                 || crs == Crs::NONE
-                || axes.len() == 3 && crs.kind() == Kind::Plane =>
+                || axes.len() == 3 && crs.kind() == CrsKind::Plane =>
             {
                 Ok(Coordinates::Euclidean(axes.into()))
             }
@@ -260,10 +260,10 @@ impl Request {
 
     /// Left to the defaults, the axes are as many of x, y and z as there are. Otherwise they end
     /// with the last one given, so that `x=x` makes one dimension of a table that also has a y.
-    fn axes(&self, columns: &[String], kind: Option<Kind>) -> Result<Coordinates> {
+    fn axes(&self, columns: &[String], kind: Option<CrsKind>) -> Result<Coordinates> {
         let last = AXES.iter().rposition(|axis| self.get(axis).is_some());
         // On the sphere z is a height. And an x by itself does not pair with a northing.
-        let most = if kind.is_none_or(|kind| kind == Kind::Plane) { 3 } else { 2 };
+        let most = if kind.is_none_or(|kind| kind == CrsKind::Plane) { 3 } else { 2 };
         let is_usual = defaults::candidates(columns, "x").are_usual;
         let is_there = |axis: &&str| {
             let found = defaults::candidates(columns, axis);

@@ -33,21 +33,21 @@ pub fn atomically<T>(db: &Connection, schema: &str, work: impl FnOnce() -> Resul
         db.execute_batch("SAVEPOINT lnn")?;
         ("RELEASE lnn", "ROLLBACK TO lnn; RELEASE lnn")
     };
-    let mut open = Open { db, begin, undo: Some(undo), last_rowid: db.last_insert_rowid() };
+    let mut open = Uncommitted { db, begin, undo: Some(undo), last_rowid: db.last_insert_rowid() };
     let result = work()?;
     db.execute_batch(commit)?;
     open.undo = None;
     Ok(result)
 }
 
-struct Open<'a> {
+struct Uncommitted<'a> {
     db: &'a Connection,
     begin: Statement,
     undo: Option<&'static str>,
     last_rowid: i64,
 }
 
-impl Drop for Open<'_> {
+impl Drop for Uncommitted<'_> {
     fn drop(&mut self) {
         if let Some(undo) = self.undo
             && !self.db.is_autocommit()

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::authorizer::is_hidden_sql;
-use super::catalogue::Entry;
+use super::catalogue::CatalogueEntry;
 use super::links::LinkReader;
 use super::log::{Event, Log};
 use super::names::{literal, quote};
@@ -28,7 +28,7 @@ pub struct Triggers {
 }
 
 impl Triggers {
-    pub fn design(db: &Connection, entry: &Entry, reader: &Reader) -> Result<Self> {
+    pub fn design(db: &Connection, entry: &CatalogueEntry, reader: &Reader) -> Result<Self> {
         let Reader { table, options, .. } = reader;
         let identity: Vec<&String> = [&options.id].into_iter().chain(&options.partition).collect();
         let uniqueness = table.uniqueness(db)?;
@@ -55,8 +55,12 @@ impl Triggers {
         // A NULL id asks for a scan by itself.
         let watched =
             table.columns.iter().filter(|name| is_watched(name) && **name != options.id).collect();
-        let writer =
-            Writer { log: Log::new(entry).name, table: quote(&table.name), options, watched };
+        let writer = TriggerWriter {
+            log: Log::new(entry).name,
+            table: quote(&table.name),
+            options,
+            watched,
+        };
         let guard = guards::statement(&entry.name, reader, &uniqueness)?;
         let is_moved = any_changed(identity.iter().copied());
         let (prefix, mut definitions) = (format!("lnn_{}_", entry.number), vec![]);
@@ -113,13 +117,13 @@ impl Triggers {
     }
 
     /// Whether these are the triggers that the dataset was last given.
-    pub fn are_installed(&self, entry: &Entry) -> bool {
+    pub fn are_installed(&self, entry: &CatalogueEntry) -> bool {
         hash(self.statements()) == entry.triggers
     }
 
     /// Whether the dataset's triggers, which must be intact, name every site that a write can change.
     /// They need only fire as these would, whatever log they write to and whatever they refuse.
-    pub fn are_exact(&self, db: &Connection, entry: &Entry) -> Result<bool> {
+    pub fn are_exact(&self, db: &Connection, entry: &CatalogueEntry) -> Result<bool> {
         let head = |sql: &str| sql.replace('\r', "").split("\nBEGIN\n").next().map(str::to_owned);
         let wanted = self.statements().map(|sql| head(&sql));
         Ok(self.are_exact && wanted.eq(present(db, entry)?.iter().map(|(_, sql)| head(sql))))
@@ -131,7 +135,7 @@ impl Triggers {
     }
 
     /// Replaces the dataset's triggers by these, and starts a new history in their log.
-    pub fn install(&self, db: &Connection, entry: &mut Entry) -> Result<()> {
+    pub fn install(&self, db: &Connection, entry: &mut CatalogueEntry) -> Result<()> {
         remove(db, entry)?;
         Log::all(entry, self.has_links).try_for_each(|log| log.reset(db))?;
         for (name, rest) in &self.definitions {
@@ -143,12 +147,12 @@ impl Triggers {
 
 /// Whether the dataset's triggers are as they were created. Renaming the table or a column
 /// rewrites the triggers, which then no longer watch what the options name.
-pub fn are_intact(db: &Connection, entry: &Entry) -> Result<bool> {
+pub fn are_intact(db: &Connection, entry: &CatalogueEntry) -> Result<bool> {
     let present = present(db, entry)?.into_iter().map(|(_, sql)| sql);
     Ok(hash(present) == entry.triggers)
 }
 
-pub fn remove(db: &Connection, entry: &Entry) -> Result<()> {
+pub fn remove(db: &Connection, entry: &CatalogueEntry) -> Result<()> {
     for (name, _) in present(db, entry)? {
         db.execute(&format!("DROP TRIGGER {}.{}", quote(&entry.schema), quote(&name)), [])?;
     }
@@ -156,7 +160,7 @@ pub fn remove(db: &Connection, entry: &Entry) -> Result<()> {
 }
 
 /// The name and SQL of each trigger that the dataset has.
-fn present(db: &Connection, entry: &Entry) -> Result<Vec<(String, String)>> {
+fn present(db: &Connection, entry: &CatalogueEntry) -> Result<Vec<(String, String)>> {
     let mut statement = db.prepare(&format!(
         "SELECT name, sql FROM {}.sqlite_master WHERE type = 'trigger' AND substr(name, 1, length(?1)) = ?1
          ORDER BY name",
@@ -177,7 +181,7 @@ fn any_changed<'a>(columns: impl Iterator<Item = &'a String>) -> String {
     changed.collect::<Vec<_>>().join(" OR ")
 }
 
-struct Writer<'a> {
+struct TriggerWriter<'a> {
     log: String,
     table: String,
     options: &'a Options,
@@ -185,7 +189,7 @@ struct Writer<'a> {
     watched: Vec<&'a String>,
 }
 
-impl Writer<'_> {
+impl TriggerWriter<'_> {
     /// A statement that logs the site in `row`.
     fn log(&self, event: Event, row: &str) -> String {
         // A writer whose authorizer hides a column cannot name all the sites that it changes.

@@ -8,7 +8,7 @@ use sqlite3_parser::{Bump, FallibleIterator};
 
 use super::Result;
 use super::authorizer::check_readable;
-use super::host::Database;
+use super::host::HostDatabase;
 use super::names::{find, quote};
 
 /// What the schema allows. In doubt, each field is true.
@@ -24,7 +24,7 @@ impl UserTriggers {
     pub fn of(db: &Connection, schema: &str, tables: &[String]) -> Result<Self> {
         let is_on = |pragma| db.pragma_query_value(None, pragma, |row| row.get(0)).unwrap_or(true);
         let (mut found, mut has_any, mut is_referenced) = (Self::default(), false, false);
-        let has_temp = Database::new(db, "temp").exists();
+        let has_temp = HostDatabase::new(db, "temp").exists();
         for schema in [schema].into_iter().chain(has_temp.then_some("temp")) {
             let master = format!("{}.sqlite_master", quote(schema));
             check_readable(db, &master, &["type", "name", "tbl_name", "sql"])?;

@@ -5,7 +5,7 @@ use rusqlite::types::ValueRef;
 
 use crate::cli::output::site_columns::{SiteColumns, value_of};
 use crate::cli::output::{
-    Destination, Format, Layout, OutputFlags, Shape, Unit, Writer, add_site_columns,
+    Destination, Format, Layout, OutputFlags, RowShape, RowWriter, Unit, add_site_columns,
 };
 use crate::cli::report::Progress;
 use crate::cli::source::{Chosen, Diagram};
@@ -57,10 +57,10 @@ fn write_intervals(
     let (layout, sites) =
         layout(chosen, &["id", "lo", "hi"].map(|name| (name, Unit::Exact)), destination.format())?;
     let mut intervals = chosen.index().intervals(&|| false)?;
-    let mut output = Writer::new(destination, &layout, None)?;
+    let mut output = RowWriter::new(destination, &layout, None)?;
     while let Some(cell) = intervals.next_interval(&|| false)?.filter(|cell| cell.lo < to) {
         if cell.hi > from {
-            output.row_with(Shape::None, |out| {
+            output.row_with(RowShape::None, |out| {
                 layout.field(out, 0, value_of(cell.id));
                 layout.field(out, 1, ValueRef::Real(cell.lo.max(from)));
                 layout.field(out, 2, ValueRef::Real(cell.hi.min(to)));
@@ -90,9 +90,9 @@ fn write_regions(chosen: &Chosen, bbox: Option<[f64; 4]>, destination: &Destinat
     let format = destination.format_for_shapes();
     let unit = if chosen.space() == Space::Sphere { on_sphere } else { Unit::Rounded };
     let (layout, sites) = layout(chosen, &[("id", Unit::Exact), (size, unit)], format)?;
-    let mut output = Writer::new(destination, &layout, Some(chosen.crs()))?;
+    let mut output = RowWriter::new(destination, &layout, Some(chosen.crs()))?;
     for (id, size, geometry) in cells {
-        output.row_with(Shape::Other(&geometry), |out| {
+        output.row_with(RowShape::Other(&geometry), |out| {
             layout.field(out, 0, value_of(id));
             layout.field(out, 1, ValueRef::Real(size));
             sites.append(out, &layout, 0, id);

@@ -1,5 +1,5 @@
 use crate::cli::database;
-use crate::cli::output::{Layout, OutputFlags, Shape, Unit, Writer};
+use crate::cli::output::{Layout, OutputFlags, RowShape, RowWriter, Unit};
 use crate::cli::report::{Progress, count};
 
 /// Compare each dataset's table, triggers and cache; fail if they differ
@@ -18,14 +18,14 @@ pub fn run(Arguments { db, output }: &Arguments) -> anyhow::Result<()> {
         destination.format(),
         ["name", "result"].map(|name| (name.to_owned(), Unit::Exact)),
     );
-    let mut output = Writer::new(&destination, &layout, None)?;
+    let mut output = RowWriter::new(&destination, &layout, None)?;
     let mut failures = 0;
     for name in database::datasets(&connection, db)? {
         let _progress = Progress::spinner("checking");
         let result = connection.query_row("SELECT lnn_check(?)", [&name], |row| row.get(0));
         let result: String = result.unwrap_or_else(|error| error.to_string());
         failures += usize::from(result != "ok");
-        output.row(Shape::None, [name.as_str().into(), result.as_str().into()])?;
+        output.row(RowShape::None, [name.as_str().into(), result.as_str().into()])?;
     }
     let written = output.finish();
     anyhow::ensure!(failures == 0, "{} failed the check", count(failures, "dataset"));

@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 use crate::Space;
 use crate::cli::flags::{Numbers, distance, numbers};
 use crate::cli::output::bands::{LEVELS, METRES_PER_DEGREE, Raster};
-use crate::cli::output::{Layout, OutputFlags, Shape, Unit, Writer, plot};
+use crate::cli::output::{Layout, OutputFlags, RowShape, RowWriter, Unit, plot};
 use crate::cli::report::{Progress, Usage};
 use crate::cli::source::{Chosen, Diagram};
 
@@ -86,7 +86,7 @@ pub fn run(arguments @ Arguments { output, diagram, radius, .. }: &Arguments) ->
         destination.format_for_shapes(),
         columns.map(|(name, unit)| (name.into(), unit)),
     );
-    let mut output = Writer::new(&destination, &layout, Some(chosen.crs()))?;
+    let mut output = RowWriter::new(&destination, &layout, Some(chosen.crs()))?;
     let limits = [&[0.0], levels, &[1.0]].concat();
     for (mut band, limits) in
         bands.into_iter().zip(limits.windows(2)).filter(|(band, _)| !band.0.is_empty())
@@ -100,7 +100,7 @@ pub fn run(arguments @ Arguments { output, diagram, radius, .. }: &Arguments) ->
         };
         band.map_coords_in_place(|corner| chosen.crs().kind().user_point(corner.into()).into());
         output.row(
-            Shape::Other(&band.into()),
+            RowShape::Other(&band.into()),
             [limits[0], limits[1], area, resolution].map(ValueRef::Real),
         )?;
     }

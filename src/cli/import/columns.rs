@@ -4,8 +4,8 @@
 use anyhow::{Context, Result, bail};
 use rusqlite::types::ValueRef;
 
-use super::values::{Kind, Quantity, Spelling, has_leading_zero};
-use crate::cli::input::{Cell, Input, Rows, mentions, same};
+use super::values::{ColumnType, Quantity, Spelling, has_leading_zero};
+use crate::cli::input::{FileCell, Input, Rows, mentions, same};
 use crate::store::{names::quote, options::Coordinates, value::parse_number};
 
 /// What the datasets over a table do with its columns.
@@ -52,7 +52,7 @@ impl Uses {
     }
 
     /// What to say of a cell that is no probability, but would be as a percentage.
-    pub fn percent_hint(&self, name: &str, cell: Cell) -> Option<&'static str> {
+    pub fn percent_hint(&self, name: &str, cell: FileCell) -> Option<&'static str> {
         let p = Spelling::default().number(cell, Quantity::Probability);
         let is_percentage = matches!(p, Ok(Some(p)) if p > 1.0 && p <= 100.0);
         (is_percentage && self.quantity(name) == Some(Quantity::Probability))
@@ -91,7 +91,7 @@ fn totals_row(rows: &Rows, numbers: &[f64]) -> Option<usize> {
     let is_label =
         |cell| ["total", "totals", "grand total", "sum"].iter().any(|word| same(word, cell));
     let sum = || above.iter().filter(|number| !number.is_nan()).sum::<f64>();
-    let is_total = rows.row(above.len()).filter_map(Cell::text).any(is_label)
+    let is_total = rows.row(above.len()).filter_map(FileCell::text).any(is_label)
         && (sum() - last).abs() < 1e-3 * last.abs();
     is_total.then_some(above.len())
 }
@@ -104,7 +104,7 @@ pub struct Columns<'a> {
 }
 
 struct Column {
-    kind: Kind,
+    kind: ColumnType,
     /// For a column that a dataset computes with, each cell's number, or NaN where it has none.
     numbers: Option<Vec<f64>>,
 }
@@ -136,9 +136,9 @@ impl<'a> Columns<'a> {
                 let kind = spelling.kind(rows, column);
                 // To an id or a partition, `NA` is a name like any other.
                 let is_label = is_id || uses.labels.iter().any(|own| same(own, name));
-                let is_text = is_id && kind != Kind::Integer
-                    || is_label && rows.filled(column).any(Cell::is_missing);
-                Column { kind: if is_text { Kind::Text } else { kind }, numbers: None }
+                let is_text = is_id && kind != ColumnType::Integer
+                    || is_label && rows.filled(column).any(FileCell::is_missing);
+                Column { kind: if is_text { ColumnType::Text } else { kind }, numbers: None }
             };
             typed.columns.push(column);
         }
@@ -156,27 +156,30 @@ impl<'a> Columns<'a> {
         if let Some(row) = totals_row(self.rows, &numbers) {
             bail!("{} is a row of totals, not a site; remove it", input.place(self.rows, row));
         }
-        let is_whole = |cell: Cell| match cell.text() {
+        let is_whole = |cell: FileCell| match cell.text() {
             Some(text) => text.len() < 16 && text.parse::<i64>().is_ok() || cell.is_missing(),
-            None => matches!(cell, Cell::Integer(_)),
+            None => matches!(cell, FileCell::Integer(_)),
         };
         let whole = quantity.is_amount() && self.rows.filled(column).all(is_whole);
-        Ok(Column { kind: if whole { Kind::Integer } else { Kind::Real }, numbers: Some(numbers) })
+        Ok(Column {
+            kind: if whole { ColumnType::Integer } else { ColumnType::Real },
+            numbers: Some(numbers),
+        })
     }
 
     /// Whether an expression's operand is a column of numbers and not of labels. The dataset refuses
     /// any other text among them.
     fn holds_amounts(&self, column: usize) -> bool {
         let is_number =
-            |cell: &Cell| !matches!(self.spelling.number(*cell, Quantity::Amount), Ok(None));
+            |cell: &FileCell| !matches!(self.spelling.number(*cell, Quantity::Amount), Ok(None));
         let is_label =
             |cell: &str| has_leading_zero(cell) || cell.len() > 15 && cell.parse::<u128>().is_ok();
         let known = || self.rows.filled(column).filter(|cell| !cell.is_missing());
         2 * known().filter(is_number).count() >= known().count().max(1)
-            && !known().filter_map(Cell::text).any(is_label)
+            && !known().filter_map(FileCell::text).any(is_label)
     }
 
-    pub fn kind(&self, column: usize) -> Kind {
+    pub fn kind(&self, column: usize) -> ColumnType {
         self.columns[column].kind
     }
 
@@ -186,7 +189,7 @@ impl<'a> Columns<'a> {
         match numbers.as_ref().map(|numbers| numbers[row]) {
             None => self.spelling.value(self.rows.cell(row, column), *kind),
             Some(number) if number.is_nan() => {
-                self.spelling.value(self.rows.cell(row, column), Kind::Real)
+                self.spelling.value(self.rows.cell(row, column), ColumnType::Real)
             }
             Some(number) => ValueRef::Real(number),
         }
@@ -198,7 +201,7 @@ impl<'a> Columns<'a> {
             let too_long = cell.parse::<u128>().is_ok() && cell.parse::<i64>().is_err();
             too_long || has_leading_zero(cell) && parse_number(cell).is_some()
         };
-        let rows = if self.kind(column) == Kind::Text { 0..self.rows.len() } else { 0..0 };
+        let rows = if self.kind(column) == ColumnType::Text { 0..self.rows.len() } else { 0..0 };
         rows.into_iter().find(|&row| self.rows.cell(row, column).text().is_some_and(is_label))
     }
 }

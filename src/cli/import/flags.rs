@@ -4,7 +4,7 @@ use clap::Args;
 use encoding_rs::Encoding;
 
 use crate::cli::flags::DatasetOptions;
-use crate::cli::input::{Mode, Pair, Request};
+use crate::cli::input::{Mode, Pair, ReadRequest};
 use crate::crs::Crs;
 
 /// Declares the flags for one file, each starting with `$prefix`, after the struct's own fields.
@@ -44,15 +44,15 @@ macro_rules! file_flags {
         }
 
         impl $name {
-            pub(super) fn request(&self) -> Request {
-                Request {
+            pub(super) fn request(&self) -> ReadRequest {
+                ReadRequest {
                     prefix: $prefix,
                     layer: self.layer.clone(),
                     columns: self.columns.iter().map(|name| name.trim().to_owned()).collect(),
                     pair: self.pair,
                     encoding: self.encoding,
                     delimiter: self.delimiter,
-                    ..Request::default()
+                    ..ReadRequest::default()
                 }
             }
         }
@@ -105,7 +105,7 @@ macro_rules! point_flags {
             pub fn options(&self) -> PointOptions {
                 let (geometry, crs) = (self.geometry.clone(), self.crs.clone());
                 PointOptions {
-                    request: Request { geometry, crs, ..self.request() },
+                    request: ReadRequest { geometry, crs, ..self.request() },
                     coords: self.coords.clone(),
                     node: self.node.clone(),
                     decimal_comma: self.decimal_comma,
@@ -120,7 +120,7 @@ point_flags!(CandidateFlags, "candidates-", "Reading a file of candidates");
 
 /// What either set of flags says.
 pub struct PointOptions {
-    pub(super) request: Request,
+    pub(super) request: ReadRequest,
     pub(super) coords: Vec<String>,
     pub(super) node: Option<String>,
     pub(super) decimal_comma: bool,

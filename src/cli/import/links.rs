@@ -9,9 +9,9 @@ use super::columns::{Columns, Uses};
 use super::layer;
 use super::table::Transfer;
 use super::values::{Quantity, Spelling};
-use crate::cli::input::{Cell, Input, Rows, geometry, same};
+use crate::cli::input::{FileCell, Input, Rows, geometry, same};
 use crate::cli::report::Progress;
-use crate::crs::{Crs, Kind, Reprojection};
+use crate::crs::{Crs, CrsKind, Reprojection};
 use crate::store::request::default_coordinates;
 use crate::store::{BadRow, names::quote, options::Coordinates, travel_request::NODE_ID};
 
@@ -91,7 +91,7 @@ impl LinkFile {
         srid: Option<i32>,
     ) -> Result<()> {
         let mut first_srid = None;
-        let mut encode = |cell: Cell| -> Result<Option<Vec<u8>>> {
+        let mut encode = |cell: FileCell| -> Result<Option<Vec<u8>>> {
             let (Some(found), own) =
                 (if cell.is_missing() { (None, None) } else { geometry::decode(cell)? })
             else {
@@ -120,7 +120,7 @@ impl LinkFile {
         for row in 0..self.rows.len() {
             let wkb = encode(self.rows.cell(row, column))
                 .with_context(|| self.input.place_of_cell(&self.rows, row, column))?;
-            self.rows.set(row, column, wkb.as_deref().map_or(Cell::Empty, Cell::Blob));
+            self.rows.set(row, column, wkb.as_deref().map_or(FileCell::Empty, FileCell::Blob));
         }
         Ok(())
     }
@@ -151,7 +151,7 @@ impl LinkFile {
         });
         let spelling = Spelling::new(self.decimal_comma, "network-").after(rows, axes);
         let (way, crs) = self.reprojection(own, wanted)?;
-        let is_lon_lat = crs.as_ref().is_some_and(|crs| crs.kind() == Kind::Degrees);
+        let is_lon_lat = crs.as_ref().is_some_and(|crs| crs.kind() == CrsKind::Degrees);
         let (table, position) = (quote(table), if is_lon_lat { "lon, lat" } else { "x, y" });
         connection.execute(&format!("CREATE TABLE {table}(id, {position})"), [])?;
         let mut insert = connection.prepare(&format!("INSERT INTO {table} VALUES (?, ?, ?)"))?;

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::types::ValueRef;
 
 use super::flags::PointOptions;
-use super::values::{Kind, Quantity, Spelling};
-use crate::cli::input::{Cell, Input, Opened, Request, Rows};
+use super::values::{ColumnType, Quantity, Spelling};
+use crate::cli::input::{FileCell, Input, Opened, ReadRequest, Rows};
 use crate::cli::report::{Usage, count, unknown};
 use crate::crs::{self, Crs, Reprojection};
 use crate::store::{defaults, options::Coordinates, value};
@@ -26,7 +26,7 @@ pub struct Points {
     spelling: Spelling,
     finds_numbers: bool,
     /// Each column's type, which the first chunk decides.
-    kinds: Vec<Kind>,
+    kinds: Vec<ColumnType>,
 }
 
 impl Points {
@@ -42,7 +42,7 @@ impl Points {
             Some(name) => vec![name.clone()],
             None => names.iter().map(|&name| name.to_owned()).collect(),
         };
-        let input = opened.read(&Request {
+        let input = opened.read(&ReadRequest {
             wanted: wanted.clone(),
             coordinates: wanted.clone(),
             ..flags.request.clone()
@@ -91,7 +91,7 @@ impl Points {
             }
         }
         let wanted = flags.request.geometry.clone().map_or(names.clone(), |name| vec![name]);
-        let request = Request { wanted, coordinates: names, ..flags.request.clone() };
+        let request = ReadRequest { wanted, coordinates: names, ..flags.request.clone() };
         let input = opened.read(&request)?;
         let (coordinates, declared) =
             find_coordinates(&input, flags, own, sites).context(input.name.clone())?;
@@ -125,7 +125,7 @@ impl Points {
         let spelling = self.spelling.after(&rows, axes.iter().copied());
         for column in self.kinds.len()..self.input.columns.len() {
             let matters = self.finds_numbers || spelling.has_decimal_commas();
-            self.kinds.push(if matters { spelling.kind(&rows, column) } else { Kind::Text });
+            self.kinds.push(if matters { spelling.kind(&rows, column) } else { ColumnType::Text });
         }
         self.spelling = spelling;
 
@@ -134,7 +134,8 @@ impl Points {
             (Vec::with_capacity(rows.len()), !spelling.has_decimal_commas());
         if let Some((column, graph)) = &self.nodes {
             for row in (0..rows.len()).filter(|&row| !rows.cell(row, *column).is_empty()) {
-                let node = node_point(graph, spelling.value(rows.cell(row, *column), Kind::Text));
+                let node =
+                    node_point(graph, spelling.value(rows.cell(row, *column), ColumnType::Text));
                 points.push(node.with_context(|| self.input.place_of_cell(&rows, row, *column))?);
                 owners.push(row);
             }
@@ -193,7 +194,7 @@ impl Points {
         check: impl Fn(f64) -> crate::Result<f64>,
     ) -> Result<Vec<Option<f64>>> {
         let spelling = chunk.spelling.after(&chunk.rows, [(column, quantity)]);
-        let read = |cell: Cell| match spelling.number(cell, quantity)? {
+        let read = |cell: FileCell| match spelling.number(cell, quantity)? {
             None if cell.is_missing() => Ok(None),
             None => bail!("{cell} is not a number"),
             Some(number) => Ok(Some(check(number)?)),
@@ -255,7 +256,7 @@ pub struct Chunk {
     is_plain: bool,
     spelling: Spelling,
     coordinates: Vec<usize>,
-    kinds: Vec<Kind>,
+    kinds: Vec<ColumnType>,
 }
 
 impl Chunk {
@@ -269,7 +270,7 @@ impl Chunk {
 
     /// The node of a row that has a point, if the points are nodes.
     pub fn node(&self, row: usize) -> Option<Id<'_>> {
-        value::node_id(self.spelling.value(self.rows.cell(row, self.nodes?), Kind::Text))
+        value::node_id(self.spelling.value(self.rows.cell(row, self.nodes?), ColumnType::Text))
     }
 
     /// A coordinate as it was typed, where text output can copy it.
@@ -278,7 +279,7 @@ impl Chunk {
         if !self.is_plain || !self.coordinates.contains(&column) {
             return None;
         }
-        if let Cell::Raw(text) = self.rows.cell(row, column) { Some(text) } else { None }
+        if let FileCell::Raw(text) = self.rows.cell(row, column) { Some(text) } else { None }
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use super::table::Transfer;
 use super::travel::TravelFiles;
 use super::values::{Quantity, Spelling};
 use crate::cli::database::{self, Database};
-use crate::cli::input::{Cell, Input, Mode, Opened, Request, Rows, same};
+use crate::cli::input::{FileCell, Input, Mode, Opened, ReadRequest, Rows, same};
 use crate::cli::report::{self, Progress};
 use crate::crs::{self, Crs, Reprojection};
 use crate::dataset::admin::Built;
@@ -81,7 +81,7 @@ impl<'a> SiteFile<'a> {
         let other_layers = options.travel.tables().cloned().collect();
         let id = options.id.clone();
         let _progress = Progress::of_bytes(&opened.progress, "reading");
-        let input = opened.read(&Request {
+        let input = opened.read(&ReadRequest {
             wanted,
             coordinates,
             other_layers,
@@ -172,7 +172,7 @@ impl<'a> SiteFile<'a> {
         let mut id = flags.id.clone().unwrap_or("id".into());
         // As in a VCF file, where each is a full stop.
         let is_blank =
-            |column| self.rows.len() > 1 && self.rows.filled(column).all(Cell::is_missing);
+            |column| self.rows.len() > 1 && self.rows.filled(column).all(FileCell::is_missing);
         if flags.id.is_none() && input.key().is_none() && input.column(&id).is_some_and(is_blank) {
             id = "rowid".into();
             options.insert("id", id.clone());
@@ -222,7 +222,7 @@ impl<'a> SiteFile<'a> {
         for (axis, (column, name)) in columns.into_iter().flatten().zip([x, y]).enumerate() {
             self.input.columns[column] = name.clone();
             for (row, point) in moved.iter().enumerate() {
-                point.inspect(|point| self.rows.set(row, column, Cell::Real(point[axis])));
+                point.inspect(|point| self.rows.set(row, column, FileCell::Real(point[axis])));
             }
         }
         Ok(())

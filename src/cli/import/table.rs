@@ -5,7 +5,7 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
 use super::columns::{Columns, Uses};
-use super::values::Kind;
+use super::values::ColumnType;
 use crate::cli::input::{Input, Rows, same};
 use crate::cli::report::Progress;
 use crate::store::lookup::find_table;
@@ -27,11 +27,11 @@ impl Transfer<'_> {
     pub fn create(&self, key: Option<usize>) -> Result<()> {
         let definition = |(column, name): (usize, &String)| {
             let declared = match self.columns.kind(column) {
-                Kind::Integer => " INTEGER",
-                Kind::Real => " REAL",
-                Kind::Text => " TEXT",
+                ColumnType::Integer => " INTEGER",
+                ColumnType::Real => " REAL",
+                ColumnType::Text => " TEXT",
                 // Any declared type would make 300 and 300.0 the same.
-                Kind::Mixed => "",
+                ColumnType::Mixed => "",
             };
             let constraint = if key == Some(column) { " PRIMARY KEY" } else { "" };
             format!("{}{declared}{constraint}", quote(name))

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use super::flags::LinkFlags;
 use super::links::LinkFile;
 use crate::cli::flags::DatasetOptions;
-use crate::cli::input::{Mode, Opened, Request, same};
+use crate::cli::input::{Mode, Opened, ReadRequest, same};
 use crate::cli::report::{self, Progress, Usage};
 use crate::crs::Crs;
 use crate::store::names::find;
@@ -134,13 +134,13 @@ impl TravelFiles {
 }
 
 /// How to read the file that the option `key` names.
-fn request(key: &str, given: &Given, flags: &LinkFlags) -> Request {
-    let common = Request { crs: flags.network_crs.clone(), ..flags.request() };
+fn request(key: &str, given: &Given, flags: &LinkFlags) -> ReadRequest {
+    let common = ReadRequest { crs: flags.network_crs.clone(), ..flags.request() };
     let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
     if key == NODES {
         let coordinates: Vec<_> = store::defaults::coordinate_names().map(str::to_owned).collect();
         let wanted = [owned(&travel_request::NODE_ID), coordinates.clone()].concat();
-        return Request {
+        return ReadRequest {
             wanted,
             coordinates,
             usual_layers: &["nodes"],
@@ -155,7 +155,7 @@ fn request(key: &str, given: &Given, flags: &LinkFlags) -> Request {
     };
     let mut wanted = owned(usual);
     wanted.extend(keys.iter().filter_map(|key| given.get(key).cloned()));
-    Request {
+    ReadRequest {
         wanted,
         geometry: given.get("network.geometry").cloned(),
         usual_layers: &["edges", "links", "streets"],

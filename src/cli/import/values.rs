@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use rusqlite::types::ValueRef;
 
-use crate::cli::input::{Cell, Rows, degrees};
+use crate::cli::input::{FileCell, Rows, degrees};
 use crate::store::value::{parse_boolean, parse_number};
 
 /// Larger integers are labels, which JSON readers and spreadsheets would round.
@@ -65,25 +65,29 @@ impl Spelling {
 
     /// The number in a cell that any program would read the same way.
     #[inline(always)]
-    pub fn plain_number(self, cell: Cell, quantity: Quantity) -> Option<f64> {
+    pub fn plain_number(self, cell: FileCell, quantity: Quantity) -> Option<f64> {
         match cell {
             _ if quantity == Quantity::Percentage => None,
-            Cell::Raw(text) | Cell::Text(text) if self.is_ambiguous(text, quantity, '.') => None,
-            Cell::Raw(text) | Cell::Text(text) => parse_number(text),
-            Cell::Real(real) => Some(real),
-            Cell::Integer(integer) => Some(integer as f64),
+            FileCell::Raw(text) | FileCell::Text(text)
+                if self.is_ambiguous(text, quantity, '.') =>
+            {
+                None
+            }
+            FileCell::Raw(text) | FileCell::Text(text) => parse_number(text),
+            FileCell::Real(real) => Some(real),
+            FileCell::Integer(integer) => Some(integer as f64),
             _ => None,
         }
     }
 
     /// The number in a cell, or nothing if it holds none. A cell with two readings is an error.
     #[inline]
-    pub fn number(self, cell: Cell, quantity: Quantity) -> Result<Option<f64>> {
+    pub fn number(self, cell: FileCell, quantity: Quantity) -> Result<Option<f64>> {
         match (self.plain_number(cell, quantity), cell) {
             (Some(number), _) => Ok(Some(number)),
-            (_, Cell::Raw(text) | Cell::Text(text)) => self.respelled(text, quantity),
-            (_, Cell::Percent(real)) if quantity == Quantity::Undivided => Ok(shifted(real, 2)),
-            (_, Cell::Percent(real)) => Ok(Some(real)),
+            (_, FileCell::Raw(text) | FileCell::Text(text)) => self.respelled(text, quantity),
+            (_, FileCell::Percent(real)) if quantity == Quantity::Undivided => Ok(shifted(real, 2)),
+            (_, FileCell::Percent(real)) => Ok(Some(real)),
             _ => Ok(self.plain_number(cell, Quantity::Amount).and_then(|bare| shifted(bare, -2))),
         }
     }
@@ -135,40 +139,44 @@ impl Spelling {
     }
 
     /// The type that holds every cell of a column as it was typed. Among numbers, `NA` is NULL.
-    pub fn kind(self, rows: &Rows, column: usize) -> Kind {
+    pub fn kind(self, rows: &Rows, column: usize) -> ColumnType {
         let (mut integers, mut reals) = (false, false);
         for cell in rows.filled(column) {
-            match self.value(cell, Kind::Mixed) {
+            match self.value(cell, ColumnType::Mixed) {
                 ValueRef::Integer(integer) if integer.unsigned_abs() <= MAX_EXACT => {
                     integers = true
                 }
                 ValueRef::Real(_) => reals = true,
                 ValueRef::Null => {}
-                ValueRef::Blob(_) => return Kind::Mixed,
-                _ => return Kind::Text,
+                ValueRef::Blob(_) => return ColumnType::Mixed,
+                _ => return ColumnType::Text,
             }
         }
         match (integers, reals) {
-            (true, true) => Kind::Mixed,
-            (true, false) => Kind::Integer,
-            (false, true) => Kind::Real,
-            (false, false) => Kind::Text,
+            (true, true) => ColumnType::Mixed,
+            (true, false) => ColumnType::Integer,
+            (false, true) => ColumnType::Real,
+            (false, false) => ColumnType::Text,
         }
     }
 
     /// The value of a cell in a column of this kind.
     #[inline]
-    pub fn value(self, cell: Cell<'_>, kind: Kind) -> ValueRef<'_> {
+    pub fn value(self, cell: FileCell<'_>, kind: ColumnType) -> ValueRef<'_> {
         match cell {
-            Cell::Raw(_) | Cell::Text(_) if kind != Kind::Text && cell.is_missing() => {
+            FileCell::Raw(_) | FileCell::Text(_)
+                if kind != ColumnType::Text && cell.is_missing() =>
+            {
                 ValueRef::Null
             }
-            Cell::Raw(text) if kind != Kind::Text => self.literal(text).unwrap_or(text.into()),
-            Cell::Raw(text) | Cell::Text(text) => text.into(),
-            Cell::Empty | Cell::Point(_) | Cell::Geometry(_) => ValueRef::Null,
-            Cell::Integer(integer) => ValueRef::Integer(integer),
-            Cell::Real(real) | Cell::Percent(real) => ValueRef::Real(real),
-            Cell::Blob(blob) => ValueRef::Blob(blob),
+            FileCell::Raw(text) if kind != ColumnType::Text => {
+                self.literal(text).unwrap_or(text.into())
+            }
+            FileCell::Raw(text) | FileCell::Text(text) => text.into(),
+            FileCell::Empty | FileCell::Point(_) | FileCell::Geometry(_) => ValueRef::Null,
+            FileCell::Integer(integer) => ValueRef::Integer(integer),
+            FileCell::Real(real) | FileCell::Percent(real) => ValueRef::Real(real),
+            FileCell::Blob(blob) => ValueRef::Blob(blob),
         }
     }
 
@@ -179,7 +187,7 @@ impl Spelling {
 
 /// The type of a column.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ColumnType {
     Integer,
     Real,
     /// Integers and reals, each to be kept as it is.

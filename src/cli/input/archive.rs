@@ -6,7 +6,7 @@ use anyhow::Result;
 use zip::ZipArchive;
 
 use super::limit::Limit;
-use super::request::Request;
+use super::request::ReadRequest;
 
 pub struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
@@ -45,7 +45,7 @@ impl<'a> Archive<'a> {
 
     /// The member that was asked for, with or without its folder and extension, or else the only
     /// shapefile, or the only table.
-    pub fn choose(&self, request: &Request) -> Result<String> {
+    pub fn choose(&self, request: &ReadRequest) -> Result<String> {
         let endings: [&[&str]; 3] =
             [&[".shp"], &[".csv", ".tsv", "json", ".xlsx", ".parquet", ".gpkg"], &[""]];
         let ending_in = |endings: &[&str]| -> Vec<String> {

@@ -6,24 +6,24 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::request::Request;
+use super::request::ReadRequest;
 use crate::cli::report::note;
 
-pub type Bytes = Box<dyn Read + Send>;
+pub type ByteStream = Box<dyn Read + Send>;
 
 pub const BLOCK: usize = 1 << 16;
 /// How far into a file its first character beyond ASCII is looked for.
 const JUDGED_BYTES: usize = 8 << 20;
 
 /// A copy of the first `len` bytes, and all of the bytes again.
-pub fn peek(mut bytes: Bytes, len: usize) -> io::Result<(Vec<u8>, Bytes)> {
+pub fn peek(mut bytes: ByteStream, len: usize) -> io::Result<(Vec<u8>, ByteStream)> {
     let mut start = Vec::new();
     bytes.by_ref().take(len as u64).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
 /// Decodes `bytes` from the encoding that was named, or else from the encoding that they appear to have.
-pub fn decode(bytes: Bytes, request: &Request) -> io::Result<Bytes> {
+pub fn decode(bytes: ByteStream, request: &ReadRequest) -> io::Result<ByteStream> {
     let (encoding, bytes) = match request.encoding {
         Some(encoding) => (encoding, bytes),
         None => detect(bytes, request)?,
@@ -36,7 +36,10 @@ pub fn decode(bytes: Bytes, request: &Request) -> io::Result<Bytes> {
 }
 
 /// The encoding that `bytes` appear to have, and all of them again.
-pub fn detect(bytes: Bytes, request: &Request) -> io::Result<(&'static Encoding, Bytes)> {
+pub fn detect(
+    bytes: ByteStream,
+    request: &ReadRequest,
+) -> io::Result<(&'static Encoding, ByteStream)> {
     let (start, bytes) = peek(bytes, JUDGED_BYTES)?;
     let evidence = &start[Encoding::ascii_valid_up_to(&start).saturating_sub(64)..];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);

@@ -6,12 +6,12 @@ use std::mem::take;
 use anyhow::{Result, bail, ensure};
 use csv_core::ReadFieldResult;
 
-use super::bytes::Bytes;
+use super::bytes::ByteStream;
 use super::header::{self, SEARCHED_ROWS};
-use super::lines::{Line, Lines, MAX_ROW_BYTES};
+use super::lines::{MAX_ROW_BYTES, TextLine, TextLines};
 use super::reader::{Contents, ShortRows};
-use super::request::Request;
-use super::rows::{Cell, MAX_COLUMNS, Rows};
+use super::request::ReadRequest;
+use super::rows::{FileCell, MAX_COLUMNS, Rows};
 use crate::cli::report::note;
 
 /// The rarer in text, the earlier.
@@ -19,9 +19,9 @@ const USUAL_DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
 /// These count only where they part the wanted names.
 const ODD_DELIMITERS: [char; 3] = ['^', '~', ':'];
 
-pub fn read(text: Bytes, request: &Request) -> Result<Contents> {
-    let mut lines = Lines::new(text, request.flag("encoding"));
-    let (mut start, mut line) = (Vec::new(), Line::default());
+pub fn read(text: ByteStream, request: &ReadRequest) -> Result<Contents> {
+    let mut lines = TextLines::new(text, request.flag("encoding"));
+    let (mut start, mut line) = (Vec::new(), TextLine::default());
     while start.len() < 2 * SEARCHED_ROWS && lines.read(&mut line)? {
         // VCF has any number of `##` lines above its header.
         if !start.is_empty() || !line.text.starts_with("##") && !line.text.trim().is_empty() {
@@ -52,10 +52,12 @@ pub fn read(text: Bytes, request: &Request) -> Result<Contents> {
 }
 
 /// The delimiter under which a line has the most wanted names, or else one that most lines have.
-fn find_delimiter(lines: &[Line], request: &Request) -> char {
-    let unquoted = |line: &Line, by| line.text.split('"').step_by(2).any(|text| text.contains(by));
-    let score = |line: &Line, by| (header::score(literal(line, by), request), unquoted(line, by));
-    let named = |delimiters: &[char], lines: &[Line]| {
+fn find_delimiter(lines: &[TextLine], request: &ReadRequest) -> char {
+    let unquoted =
+        |line: &TextLine, by| line.text.split('"').step_by(2).any(|text| text.contains(by));
+    let score =
+        |line: &TextLine, by| (header::score(literal(line, by), request), unquoted(line, by));
+    let named = |delimiters: &[char], lines: &[TextLine]| {
         let scored = delimiters
             .iter()
             .rev()
@@ -78,22 +80,22 @@ fn find_delimiter(lines: &[Line], request: &Request) -> char {
 }
 
 /// The fields of a line if no quote in it mattered.
-fn literal(line: &Line, delimiter: char) -> impl Iterator<Item = &str> + Clone {
+fn literal(line: &TextLine, delimiter: char) -> impl Iterator<Item = &str> + Clone {
     let fields = line.text.split(delimiter).map(|field| field.trim().trim_matches('"').trim());
     fields.filter(move |field| delimiter != ' ' || !field.is_empty())
 }
 
 /// Whether each row has one field more than the header, and the first is the row's own.
 fn has_row_names(rows: &Rows, names: usize) -> bool {
-    let firsts: HashSet<&str> = rows.filled(0).filter_map(Cell::text).collect();
+    let firsts: HashSet<&str> = rows.filled(0).filter_map(FileCell::text).collect();
     firsts.len() == rows.len()
         && (0..rows.len()).all(|row| rows.width(row) == names + 1)
         && rows.filled(names).next().is_some()
 }
 
 struct Records {
-    lines: Lines,
-    line: Line,
+    lines: TextLines,
+    line: TextLine,
     delimiter: char,
     parser: csv_core::Reader,
     /// The unquoted fields of a record, end to end.
@@ -119,7 +121,7 @@ impl Records {
         if self.line.text.contains('"') && self.unquote()? {
             let mut start = 0;
             for &end in &self.ends {
-                rows.push(Cell::Raw(str::from_utf8(&self.fields[start..end])?));
+                rows.push(FileCell::Raw(str::from_utf8(&self.fields[start..end])?));
                 start = end;
             }
         } else {
@@ -138,7 +140,7 @@ impl Records {
         let (mut inside, mut last_row) = (Vec::new(), None);
         let mut is_closed = self.parse(&first, &mut len)?;
         while !is_closed {
-            let mut line = Line::default();
+            let mut line = TextLine::default();
             ensure!(self.lines.read(&mut line)?, "line {}: a quote is never closed", first.number);
             let (above, numbers) = (last_row.or_else(|| self.numbers(&first)), self.numbers(&line));
             if above.as_ref().zip(numbers.as_ref()).is_some_and(|(a, b)| are_alike(a, b)) {
@@ -157,7 +159,7 @@ impl Records {
     }
 
     /// Adds a line to the record, of which `len` bytes are filled, and says whether that ends it.
-    fn parse(&mut self, line: &Line, len: &mut usize) -> Result<bool> {
+    fn parse(&mut self, line: &TextLine, len: &mut usize) -> Result<bool> {
         let by_spaces = self.delimiter == ' ';
         let mut starts_field = *len == 0;
         for piece in line.text.split_inclusive(self.delimiter) {
@@ -182,9 +184,10 @@ impl Records {
     }
 
     /// If a line could be a row by itself, which of its fields are numbers, where they are filled.
-    fn numbers(&self, line: &Line) -> Option<Vec<Option<bool>>> {
-        let kind =
-            |field| Some(Cell::Raw(field)).filter(|cell| !cell.is_missing()).map(Cell::is_number);
+    fn numbers(&self, line: &TextLine) -> Option<Vec<Option<bool>>> {
+        let kind = |field| {
+            Some(FileCell::Raw(field)).filter(|cell| !cell.is_missing()).map(FileCell::is_number)
+        };
         let kinds: Vec<_> = literal(line, self.delimiter).map(kind).collect();
         (kinds.len() >= self.width && kinds.iter().flatten().count() > 1).then_some(kinds)
     }
@@ -197,7 +200,7 @@ fn split(text: &str, delimiter: char, rows: &mut Rows) {
     }
     // NumPy writes `# x y`.
     let fields = text.strip_prefix("# ").unwrap_or(text).split_ascii_whitespace();
-    fields.for_each(|field| rows.push(Cell::Raw(field)));
+    fields.for_each(|field| rows.push(FileCell::Raw(field)));
 }
 
 #[inline]

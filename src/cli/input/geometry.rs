@@ -13,7 +13,7 @@ use geozero::{GeozeroGeometry, wkb::process_wkb_type_geom, wkt::Wkt};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::rows::Cell;
+use super::rows::FileCell;
 use crate::store::geometry::dialect;
 
 /// The parsers recurse into collections.
@@ -40,11 +40,11 @@ fn hex_digits(text: &str) -> Option<&str> {
 
 /// The position in a cell that is a point with no SRID, as most are, without building a geometry.
 #[inline]
-pub fn plain_point(cell: Cell) -> Option<[f64; 2]> {
+pub fn plain_point(cell: FileCell) -> Option<[f64; 2]> {
     let point = match cell {
-        Cell::Point(point) => point,
+        FileCell::Point(point) => point,
         // Little-endian WKB of type 1.
-        Cell::Blob([1, 1, 0, 0, 0, rest @ ..]) => match rest.as_chunks() {
+        FileCell::Blob([1, 1, 0, 0, 0, rest @ ..]) => match rest.as_chunks() {
             (&[x, y], []) => [x, y].map(f64::from_le_bytes),
             _ => return None,
         },
@@ -53,18 +53,18 @@ pub fn plain_point(cell: Cell) -> Option<[f64; 2]> {
     (!point[0].is_nan()).then_some(point)
 }
 
-pub fn decode(cell: Cell<'_>) -> Result<Decoded<'_>> {
+pub fn decode(cell: FileCell<'_>) -> Result<Decoded<'_>> {
     match cell {
-        Cell::Geometry(geometry) => Ok((Some(Cow::Borrowed(geometry)), None)),
-        Cell::Point(point) => Ok((Some(Cow::Owned(Point::from(point).into())), None)),
-        Cell::Blob(blob) => binary(blob),
-        Cell::Raw(text) | Cell::Text(text) if text.starts_with('{') => {
+        FileCell::Geometry(geometry) => Ok((Some(Cow::Borrowed(geometry)), None)),
+        FileCell::Point(point) => Ok((Some(Cow::Owned(Point::from(point).into())), None)),
+        FileCell::Blob(blob) => binary(blob),
+        FileCell::Raw(text) | FileCell::Text(text) if text.starts_with('{') => {
             let json: Value = serde_json::from_str(text).context("it is not valid GeoJSON")?;
             let system = json["crs"]["properties"]["name"].as_str();
             let code = system.and_then(|name| name.rsplit(':').next()?.parse().ok());
             Ok((of_geojson(&json)?.map(Cow::Owned), code.or(Some(WGS_84))))
         }
-        Cell::Raw(text) | Cell::Text(text) if is_wkt(text) => well_known_text(text),
+        FileCell::Raw(text) | FileCell::Text(text) if is_wkt(text) => well_known_text(text),
         _ => match cell.text().and_then(hex_digits) {
             Some(digits) => binary(&hex::decode(digits)?),
             None => bail!("{cell:.80} is not a geometry"),
@@ -99,7 +99,7 @@ fn well_known_text(text: &str) -> Result<Decoded<'static>> {
     // Only the word GEOMETRYCOLLECTION has a C.
     ensure!(text.matches(['C', 'c']).count() <= 2 * MAX_COLLECTIONS, "it nests too deeply");
     let parsed = Wkt(text).process_geom(&mut parts);
-    parts.finish(parsed, "WKT").with_context(|| format!("{:.80}", Cell::Text(text)))
+    parts.finish(parsed, "WKT").with_context(|| format!("{:.80}", FileCell::Text(text)))
 }
 
 /// Gathers a geometry's points, lines and polygons. geozero's own `GeoWriter` would reserve as much

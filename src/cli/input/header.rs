@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::request::Request;
-use super::rows::{Cell, Rows};
+use super::request::ReadRequest;
+use super::rows::{FileCell, Rows};
 
 /// How far down a header is looked for.
 pub const SEARCHED_ROWS: usize = 100;
@@ -35,7 +35,7 @@ pub const GEOMETRY_NAMES: &[&str] = &[
 /// How many of the wanted names there are among `names`, then how many names of geometries.
 pub fn score<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
-    request: &Request,
+    request: &ReadRequest,
 ) -> (usize, usize) {
     let has = |wanted: &&str| {
         names.clone().any(|name| same(uncommented(name), wanted) || same(name, wanted))
@@ -50,8 +50,8 @@ fn uncommented(name: &str) -> &str {
 }
 
 fn names(rows: &Rows, row: usize) -> Vec<String> {
-    let name = |cell: Cell| match cell {
-        Cell::Empty => String::new(),
+    let name = |cell: FileCell| match cell {
+        FileCell::Empty => String::new(),
         _ => cell.text().map_or_else(|| cell.to_string(), str::to_owned),
     };
     rows.row(row).map(name).collect()
@@ -59,16 +59,17 @@ fn names(rows: &Rows, row: usize) -> Vec<String> {
 
 /// Whether a row has numbers, and the row below has them in the same places.
 fn is_data(rows: &Rows, row: usize) -> bool {
-    let numbers = |row| rows.row(row).map(Cell::is_number);
-    let agree =
-        |(a, b): (Cell, Cell)| a.is_number() == b.is_number() || a.is_missing() || b.is_missing();
+    let numbers = |row| rows.row(row).map(FileCell::is_number);
+    let agree = |(a, b): (FileCell, FileCell)| {
+        a.is_number() == b.is_number() || a.is_missing() || b.is_missing()
+    };
     numbers(row).any(|is| is)
         && (row + 1 == rows.len() || rows.row(row).zip(rows.row(row + 1)).all(agree))
 }
 
 /// The first row with the best score, and that score. Where none has a name, it is the first of the
 /// widest, so that an error can list the columns.
-pub fn find(rows: &Rows, request: &Request) -> Option<(usize, (usize, usize))> {
+pub fn find(rows: &Rows, request: &ReadRequest) -> Option<(usize, (usize, usize))> {
     let score = |row| score(names(rows, row).iter().map(String::as_str), request);
     let width = |row| (0..rows.width(row)).rfind(|&column| !rows.cell(row, column).is_empty());
     let best = (0..rows.len().min(SEARCHED_ROWS)).rev().max_by_key(|&row| match score(row) {
@@ -83,12 +84,12 @@ pub fn find(rows: &Rows, request: &Request) -> Option<(usize, (usize, usize))> {
 }
 
 /// Takes the header, and all above it, off `rows`.
-pub fn take(rows: &mut Rows, unit: &str, request: &Request) -> Result<Vec<String>> {
+pub fn take(rows: &mut Rows, unit: &str, request: &ReadRequest) -> Result<Vec<String>> {
     if !request.columns.is_empty() {
         let is_comment = |&row: &usize| {
             let first = rows.cell(row, 0).text().unwrap_or_default();
             ["#", "track ", "browser "].iter().any(|start| first.starts_with(start))
-                && !rows.row(row).any(Cell::is_number)
+                && !rows.row(row).any(FileCell::is_number)
         };
         rows.skip((0..rows.len()).take_while(is_comment).count());
         return Ok(request.columns.clone());

@@ -9,8 +9,8 @@ use serde_json::{Map, Value, value::RawValue};
 use super::header::{self, same};
 use super::limit::Limit;
 use super::reader::Contents;
-use super::request::Request;
-use super::rows::{CELL_BYTES, Cell, MAX_COLUMNS, Rows};
+use super::request::ReadRequest;
+use super::rows::{CELL_BYTES, FileCell, MAX_COLUMNS, Rows};
 use super::{geometry, unread};
 use crate::crs::Crs;
 
@@ -30,7 +30,7 @@ pub fn is_json(start: &[u8]) -> bool {
     }
 }
 
-pub fn read(mut json: Vec<u8>, limit: &Limit, request: &Request) -> Result<Contents> {
+pub fn read(mut json: Vec<u8>, limit: &Limit, request: &ReadRequest) -> Result<Contents> {
     make_standard(&mut json);
     let documents = serde_json::Deserializer::from_slice(&json).into_iter();
     let documents: Vec<&RawValue> = documents.collect::<Result<_, _>>().context(INVALID)?;
@@ -54,7 +54,7 @@ pub fn read(mut json: Vec<u8>, limit: &Limit, request: &Request) -> Result<Conte
         }
     }
 
-    let mut table = Columns::default();
+    let mut table = Members::default();
     let (mut rows, mut unit) =
         (Rows::default(), if records.is_empty() { "feature" } else { "record" });
     for (record, number) in records.iter().zip(1..) {
@@ -128,7 +128,10 @@ fn declared_system(member: &Value) -> Result<Option<Crs>> {
 
 /// The list that was asked for, or else the one whose records have the most wanted names. There is
 /// none where the document is itself the best record.
-fn find_records<'a>(document: &Object<'a>, request: &Request) -> Result<Option<Vec<&'a RawValue>>> {
+fn find_records<'a>(
+    document: &Object<'a>,
+    request: &ReadRequest,
+) -> Result<Option<Vec<&'a RawValue>>> {
     let score = |object: &Object| header::score(object.keys().map(String::as_str), request);
     let (mut lists, mut level) = (Vec::new(), vec![(String::new(), document.clone())]);
     for _ in 0..SEARCHED_DEPTH {
@@ -158,13 +161,13 @@ fn find_records<'a>(document: &Object<'a>, request: &Request) -> Result<Option<V
 
 /// The names met so far, and the values of the current record by column.
 #[derive(Default)]
-struct Columns {
+struct Members {
     names: Vec<String>,
     places: HashMap<String, usize>,
     values: Vec<Value>,
 }
 
-impl Columns {
+impl Members {
     fn add(&mut self, name: String, value: Value) {
         let place = *self.places.entry(name).or_insert_with_key(|name| {
             self.names.push(name.clone());
@@ -205,12 +208,12 @@ impl Columns {
         ensure!(self.names.len() <= MAX_COLUMNS, "it is over the limit of {MAX_COLUMNS} columns");
         for value in self.values.drain(..) {
             match (&value, value.as_i64(), value.as_f64().filter(|_| value.is_f64())) {
-                (_, Some(integer), _) => rows.push(Cell::Integer(integer)),
-                (.., Some(real)) => rows.push(Cell::Real(real)),
-                (Value::Null, ..) => rows.push(Cell::Empty),
-                (Value::Bool(truth), ..) => rows.push(Cell::Integer(i64::from(*truth))),
-                (Value::String(text), ..) => rows.push(Cell::Text(text)),
-                _ => rows.push(Cell::Text(&value.to_string())),
+                (_, Some(integer), _) => rows.push(FileCell::Integer(integer)),
+                (.., Some(real)) => rows.push(FileCell::Real(real)),
+                (Value::Null, ..) => rows.push(FileCell::Empty),
+                (Value::Bool(truth), ..) => rows.push(FileCell::Integer(i64::from(*truth))),
+                (Value::String(text), ..) => rows.push(FileCell::Text(text)),
+                _ => rows.push(FileCell::Text(&value.to_string())),
             }
         }
         rows.end_row(number);

@@ -6,31 +6,31 @@ use std::mem::take;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::bytes::{BLOCK, Bytes};
+use super::bytes::{BLOCK, ByteStream};
 
 pub const MAX_ROW_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-pub struct Line {
+pub struct TextLine {
     pub number: u64,
     /// The text with its line end, which the last line is given if it has none.
     pub text: String,
 }
 
-pub struct Lines {
-    source: BufReader<Bytes>,
-    ahead: VecDeque<Line>,
+pub struct TextLines {
+    source: BufReader<ByteStream>,
+    ahead: VecDeque<TextLine>,
     count: u64,
     encoding_flag: String,
 }
 
-impl Lines {
-    pub fn new(text: Bytes, encoding_flag: String) -> Self {
+impl TextLines {
+    pub fn new(text: ByteStream, encoding_flag: String) -> Self {
         let source = BufReader::with_capacity(BLOCK, text);
         Self { source, ahead: VecDeque::new(), count: 0, encoding_flag }
     }
 
-    pub fn put_back(&mut self, lines: Vec<Line>) {
+    pub fn put_back(&mut self, lines: Vec<TextLine>) {
         lines.into_iter().rev().for_each(|line| self.ahead.push_front(line));
     }
 
@@ -60,7 +60,7 @@ impl Lines {
 
     /// Reads into the memory of `line`, and says whether there was one.
     #[inline]
-    pub fn read(&mut self, line: &mut Line) -> Result<bool> {
+    pub fn read(&mut self, line: &mut TextLine) -> Result<bool> {
         if let Some(next) = self.ahead.pop_front() {
             *line = next;
             return Ok(true);
@@ -88,7 +88,7 @@ impl Lines {
         }
         let not_text =
             |_| anyhow!("line {number} is not valid UTF-8; name its {}", self.encoding_flag);
-        *line = Line { number, text: String::from_utf8(bytes).map_err(not_text)? };
+        *line = TextLine { number, text: String::from_utf8(bytes).map_err(not_text)? };
         Ok(true)
     }
 }

@@ -30,15 +30,15 @@ use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 use self::archive::Archive;
-use self::bytes::{BLOCK, Bytes, peek};
+use self::bytes::{BLOCK, ByteStream, peek};
 pub use self::header::{mentions, same};
 use self::limit::Limit;
 pub use self::osm::Mode;
 use self::reader::Contents;
 pub use self::reader::Input;
-pub use self::request::{Pair, Request};
-pub use self::rows::{Cell, Rows};
-use self::shapefile::Part;
+pub use self::request::{Pair, ReadRequest};
+pub use self::rows::{FileCell, Rows};
+use self::shapefile::PartFile;
 
 const DATABASE: &[u8] = b"SQLite format 3\0";
 
@@ -46,7 +46,7 @@ const DATABASE: &[u8] = b"SQLite format 3\0";
 pub struct Opened {
     pub path: PathBuf,
     /// Nothing for a SQLite database, which only SQLite may hold open.
-    bytes: Option<Bytes>,
+    bytes: Option<ByteStream>,
     /// Whether it is an OpenStreetMap PBF file.
     pub is_osm: bool,
     /// Counts the bytes read. It is hidden until a command shows it.
@@ -59,7 +59,7 @@ impl Opened {
         let open = || -> Result<Self> {
             unread::refuse_folder(path)?;
             let progress = ProgressBar::hidden();
-            let bytes: Bytes = if path == Path::new("-") {
+            let bytes: ByteStream = if path == Path::new("-") {
                 Box::new(io::stdin())
             } else {
                 let file = File::open(path)?;
@@ -94,7 +94,7 @@ impl Opened {
     }
 
     /// Reads as far as the header.
-    pub fn read(self, request: &Request) -> Result<Input> {
+    pub fn read(self, request: &ReadRequest) -> Result<Input> {
         let is_stdin = self.path == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { self.path.display().to_string() };
         let limit = Limit(self.progress.clone());
@@ -109,7 +109,12 @@ impl Opened {
 }
 
 /// A shapefile and Parquet are read where they lie, if they can be.
-fn read_file(path: &Path, bytes: Bytes, limit: &Limit, request: &Request) -> Result<Contents> {
+fn read_file(
+    path: &Path,
+    bytes: ByteStream,
+    limit: &Limit,
+    request: &ReadRequest,
+) -> Result<Contents> {
     let (start, bytes) = peek(bytes, BLOCK)?;
     if let Some(mode) = request.mode.filter(|_| osm::is_pbf(&start) && limit.0.length().is_some()) {
         return osm::read(path, mode, limit);
@@ -124,7 +129,7 @@ fn read_file(path: &Path, bytes: Bytes, limit: &Limit, request: &Request) -> Res
 }
 
 /// The file that differs from `path` only in its extension, in either letter case.
-fn beside(path: &Path, ending: &str, limit: &Limit) -> Result<Option<Box<dyn Part>>> {
+fn beside(path: &Path, ending: &str, limit: &Limit) -> Result<Option<Box<dyn PartFile>>> {
     let paths = [ending, &ending.to_uppercase()].map(|ending| path.with_extension(ending));
     let Some(found) = paths.iter().find(|path| path.is_file()) else { return Ok(None) };
     let file = File::open(found).with_context(|| format!("cannot read {}", found.display()))?;
@@ -134,7 +139,12 @@ fn beside(path: &Path, ending: &str, limit: &Limit) -> Result<Option<Box<dyn Par
     Ok(Some(Box::new(file)))
 }
 
-fn read_bytes(bytes: Bytes, limit: &Limit, request: &Request, is_member: bool) -> Result<Contents> {
+fn read_bytes(
+    bytes: ByteStream,
+    limit: &Limit,
+    request: &ReadRequest,
+    is_member: bool,
+) -> Result<Contents> {
     let (mut start, mut bytes) = peek(bytes, BLOCK)?;
     if start.starts_with(b"\x1f\x8b") {
         (start, bytes) = peek(Box::new(MultiGzDecoder::new(bytes)), BLOCK)?;
@@ -154,7 +164,12 @@ fn read_bytes(bytes: Bytes, limit: &Limit, request: &Request, is_member: bool) -
     delimited::read(text, request)
 }
 
-fn read_zip(zip: Vec<u8>, limit: &Limit, request: &Request, is_member: bool) -> Result<Contents> {
+fn read_zip(
+    zip: Vec<u8>,
+    limit: &Limit,
+    request: &ReadRequest,
+    is_member: bool,
+) -> Result<Contents> {
     let mut archive = Archive::new(&zip, limit)?;
     unread::refuse_archive(&archive.members)?;
     if archive.is_workbook() {
@@ -171,7 +186,12 @@ fn read_zip(zip: Vec<u8>, limit: &Limit, request: &Request, is_member: bool) -> 
         ),
         None => {
             let member = archive.open(&name)?.context("it is empty")?;
-            read_bytes(Box::new(member), limit, &Request { layer: None, ..request.clone() }, true)
+            read_bytes(
+                Box::new(member),
+                limit,
+                &ReadRequest { layer: None, ..request.clone() },
+                true,
+            )
         }
     };
     contents.context(name)

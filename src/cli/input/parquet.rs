@@ -13,15 +13,15 @@ use serde_json::Value;
 
 use super::limit::Limit;
 use super::reader::Contents;
-use super::request::Request;
-use super::rows::{Cell, Rows};
+use super::request::ReadRequest;
+use super::rows::{FileCell, Rows};
 use crate::crs::Crs;
 use crate::store::value::parse_number;
 
 const BATCH_ROWS: usize = 1024;
 
 /// Adds a column's cell of the next row.
-type Column = Box<dyn FnMut(&mut Rows) -> Result<()> + Send>;
+type LeafReader = Box<dyn FnMut(&mut Rows) -> Result<()> + Send>;
 
 pub fn is_parquet(start: &[u8]) -> bool {
     start.starts_with(b"PAR1") && start.contains(&0)
@@ -30,7 +30,7 @@ pub fn is_parquet(start: &[u8]) -> bool {
 pub fn read(
     source: impl ChunkReader + 'static,
     limit: &Limit,
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Contents> {
     let file = SerializedFileReader::new(source).context("it is not valid Parquet")?;
     let metadata = file.metadata().file_metadata();
@@ -72,7 +72,7 @@ fn name(leaf: &ColumnDescriptor) -> String {
 fn find_geometry(
     metadata: &FileMetaData,
     contents: &mut Contents,
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<()> {
     let property = |key: &str| {
         metadata.key_value_metadata()?.iter().find(|pair| pair.key == key)?.value.as_deref()
@@ -120,14 +120,14 @@ fn find_geometry(
     Ok(())
 }
 
-fn column(reader: ColumnReader, leaf: ColumnDescPtr) -> Column {
+fn column(reader: ColumnReader, leaf: ColumnDescPtr) -> LeafReader {
     let about = leaf.clone();
     match reader {
         ColumnReader::BoolColumnReader(reader) => {
-            cells(reader, leaf, |&truth, _| Cell::Integer(truth.into()))
+            cells(reader, leaf, |&truth, _| FileCell::Integer(truth.into()))
         }
         ColumnReader::DoubleColumnReader(reader) => {
-            cells(reader, leaf, |&real, _| Cell::Real(real))
+            cells(reader, leaf, |&real, _| FileCell::Real(real))
         }
         // By way of its shortest digits, so that 0.1 does not become 0.10000000149.
         ColumnReader::FloatColumnReader(reader) => {
@@ -135,7 +135,7 @@ fn column(reader: ColumnReader, leaf: ColumnDescPtr) -> Column {
         }
         ColumnReader::Int32ColumnReader(reader) => {
             cells(reader, leaf, move |&value, text| match about.converted_type() {
-                ConvertedType::UINT_32 => Cell::Integer((value as u32).into()),
+                ConvertedType::UINT_32 => FileCell::Integer((value as u32).into()),
                 _ => integer(&about, value.into(), text),
             })
         }
@@ -158,8 +158,8 @@ fn column(reader: ColumnReader, leaf: ColumnDescPtr) -> Column {
 fn cells<T: DataType>(
     mut reader: ColumnReaderImpl<T>,
     leaf: ColumnDescPtr,
-    cell: impl for<'a> Fn(&'a T::T, &'a mut String) -> Cell<'a> + Send + 'static,
-) -> Column {
+    cell: impl for<'a> Fn(&'a T::T, &'a mut String) -> FileCell<'a> + Send + 'static,
+) -> LeafReader {
     let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
     let (mut left, mut level, mut value, mut text) = (0, 0, 0, String::new());
     let (defined, is_list) = (leaf.max_def_level(), leaf.max_rep_level() > 0);
@@ -185,27 +185,27 @@ fn cells<T: DataType>(
             (level, value) = (level + 1, value + usize::from(is_defined));
             rows.push(match is_defined {
                 true => cell(&values[value - 1], &mut text),
-                false => Cell::Empty,
+                false => FileCell::Empty,
             });
             return Ok(());
         }
         let mut list = Vec::new();
         loop {
-            let mut found = Cell::Empty;
+            let mut found = FileCell::Empty;
             if definitions.get(level) == Some(&defined) {
                 found = cell(&values[value], &mut text);
                 value += 1;
             }
             level += 1;
             list.push(match found {
-                Cell::Integer(integer) => integer.into(),
-                Cell::Real(real) => real.into(),
-                Cell::Blob(blob) => hex::encode(blob).into(),
+                FileCell::Integer(integer) => integer.into(),
+                FileCell::Real(real) => real.into(),
+                FileCell::Blob(blob) => hex::encode(blob).into(),
                 _ => Value::from(found.text()),
             });
             if repetitions.get(level).is_none_or(|&own| own == 0) {
                 let list = Some(list).filter(|list| list[..] != [Value::Null]);
-                rows.push(Cell::Text(
+                rows.push(FileCell::Text(
                     &list.map(|list| Value::Array(list).to_string()).unwrap_or_default(),
                 ));
                 return Ok(());
@@ -215,7 +215,7 @@ fn cells<T: DataType>(
 }
 
 #[inline]
-fn integer<'a>(leaf: &ColumnDescriptor, value: i64, text: &'a mut String) -> Cell<'a> {
+fn integer<'a>(leaf: &ColumnDescriptor, value: i64, text: &'a mut String) -> FileCell<'a> {
     let field = match (leaf.converted_type(), leaf.logical_type_ref()) {
         (ConvertedType::DECIMAL, _) => return digits(&format!("{value}e-{}", leaf.type_scale())),
         (ConvertedType::UINT_64, _) if value < 0 => Field::ULong(value as u64),
@@ -229,16 +229,16 @@ fn integer<'a>(leaf: &ColumnDescriptor, value: i64, text: &'a mut String) -> Cel
             TimeUnit::MICROS => Field::TimestampMicros(value),
             TimeUnit::NANOS => Field::TimestampMicros(value.div_euclid(1000)),
         },
-        _ => return Cell::Integer(value),
+        _ => return FileCell::Integer(value),
     };
     shown(field, text)
 }
 
 #[inline]
-fn binary<'a>(leaf: &ColumnDescPtr, bytes: &'a [u8], text: &'a mut String) -> Cell<'a> {
+fn binary<'a>(leaf: &ColumnDescPtr, bytes: &'a [u8], text: &'a mut String) -> FileCell<'a> {
     match leaf.converted_type() {
         ConvertedType::UTF8 | ConvertedType::ENUM | ConvertedType::JSON => {
-            str::from_utf8(bytes).map_or(Cell::Blob(bytes), Cell::Text)
+            str::from_utf8(bytes).map_or(FileCell::Blob(bytes), FileCell::Text)
         }
         ConvertedType::DECIMAL if !bytes.is_empty() => {
             let decimal = Decimal::from_bytes(
@@ -247,29 +247,29 @@ fn binary<'a>(leaf: &ColumnDescPtr, bytes: &'a [u8], text: &'a mut String) -> Ce
                 leaf.type_scale(),
             );
             *text = Field::Decimal(decimal).to_string().trim_end_matches('.').to_owned();
-            if leaf.type_scale() == 0 { Cell::Raw(text) } else { digits(text) }
+            if leaf.type_scale() == 0 { FileCell::Raw(text) } else { digits(text) }
         }
         _ if leaf.logical_type_ref() == Some(&LogicalType::Uuid) => {
             *text = hex::encode(bytes);
             [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
-            Cell::Text(text)
+            FileCell::Text(text)
         }
         _ if leaf.logical_type_ref() == Some(&LogicalType::Float16) => {
             let half = Field::convert_byte_array(leaf, bytes.to_vec().into());
-            half.map_or(Cell::Blob(bytes), |half| digits(&half.to_string()))
+            half.map_or(FileCell::Blob(bytes), |half| digits(&half.to_string()))
         }
-        _ => Cell::Blob(bytes),
+        _ => FileCell::Blob(bytes),
     }
 }
 
-fn digits(number: &str) -> Cell<'static> {
-    parse_number(number).map_or(Cell::Empty, Cell::Real)
+fn digits(number: &str) -> FileCell<'static> {
+    parse_number(number).map_or(FileCell::Empty, FileCell::Real)
 }
 
-fn shown(field: Field, text: &mut String) -> Cell<'_> {
+fn shown(field: Field, text: &mut String) -> FileCell<'_> {
     *text = field.to_string().trim_end_matches(" +00:00").to_owned();
     // As SQLite writes a time: in UTC, and in whole seconds if it can.
     let whole = text.split_once('.').filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'));
     text.truncate(whole.map_or(text.len(), |(whole, _)| whole.len()));
-    Cell::Text(text)
+    FileCell::Text(text)
 }

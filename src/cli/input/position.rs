@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::header::same;
-use super::request::{Pair, Request};
-use super::rows::{Cell, Rows};
+use super::request::{Pair, ReadRequest};
+use super::rows::{FileCell, Rows};
 use super::{degrees, geometry};
 use crate::cli::report::note;
 use crate::crs::{self, Crs};
 use crate::store::value::parse_number;
 
-pub struct Position {
+pub struct PositionColumn {
     pub column: usize,
     /// Whether the column stays, as text does. A binary geometry would be of no use in a result.
     pub is_kept: bool,
@@ -23,17 +23,17 @@ pub struct Position {
     pub centroids: usize,
 }
 
-impl Position {
+impl PositionColumn {
     /// Judges by the first `rows` what the column holds, and its system unless `crs` is known.
     pub fn new(
         rows: &Rows,
         column: usize,
         name: &str,
         crs: Option<Crs>,
-        request: &Request,
+        request: &ReadRequest,
     ) -> Result<Self> {
         let cells = || rows.filled(column).filter(|cell| !cell.is_missing());
-        let first = cells().next().unwrap_or(Cell::Empty);
+        let first = cells().next().unwrap_or(FileCell::Empty);
         let is_kept = first.text().is_some();
         let mut found = Self { column, is_kept, crs, srid: None, pair: None, centroids: 0 };
         if first.text().is_some_and(|text| !geometry::is_encoded(text)) {
@@ -73,11 +73,11 @@ impl Position {
 
     /// The coordinates in a cell, unless it has none.
     #[inline]
-    pub fn read(&mut self, cell: Cell) -> Result<Option<[f64; 2]>> {
+    pub fn read(&mut self, cell: FileCell) -> Result<Option<[f64; 2]>> {
         geometry::plain_point(cell).map_or_else(|| self.decode(cell), |point| Ok(Some(point)))
     }
 
-    fn decode(&mut self, cell: Cell) -> Result<Option<[f64; 2]>> {
+    fn decode(&mut self, cell: FileCell) -> Result<Option<[f64; 2]>> {
         if cell.is_missing() {
             return Ok(None);
         }
@@ -110,7 +110,7 @@ fn split_pair(text: &str) -> Option<[Coordinate; 2]> {
     let coordinate = |text: &str| {
         let text = text.trim();
         let number = parse_number(&text.replace(',', ".").replace('\u{2212}', "-"));
-        let number = number.or(Cell::Raw(text).is_missing().then_some(f64::NAN));
+        let number = number.or(FileCell::Raw(text).is_missing().then_some(f64::NAN));
         number.map(|number| (number, None)).or_else(|| degrees::parse(text))
     };
     [";", ", ", " ", ","].into_iter().find_map(|separator| {

@@ -6,9 +6,9 @@ use indicatif::ProgressBar;
 use super::geometry;
 use super::header::{self, GEOMETRY_NAMES, same};
 use super::limit::Limit;
-use super::position::Position;
-use super::request::Request;
-use super::rows::{CELL_BYTES, Cell, MAX_COLUMNS, Rows};
+use super::position::PositionColumn;
+use super::request::ReadRequest;
+use super::rows::{CELL_BYTES, FileCell, MAX_COLUMNS, Rows};
 use crate::cli::report::{count, note, unknown};
 use crate::crs::Crs;
 
@@ -76,7 +76,7 @@ impl Contents {
     }
 
     /// The column that was named, or the format's own, or else one with a usual name.
-    fn find_geometry(&self, request: &Request) -> Result<Option<usize>> {
+    fn find_geometry(&self, request: &ReadRequest) -> Result<Option<usize>> {
         let find = |name: &str| self.columns.iter().position(|column| same(column, name));
         if let Some(name) = &request.geometry {
             return find(name).map(Some).ok_or_else(|| unknown("column", name, &self.columns));
@@ -97,7 +97,7 @@ pub struct Input {
     /// The system that a flag or else the file gives for its geometry.
     pub crs: Option<Crs>,
     contents: Contents,
-    geometry: Option<Position>,
+    geometry: Option<PositionColumn>,
     limit: Limit,
     /// The fewest cells that a row may have.
     least_width: usize,
@@ -109,7 +109,7 @@ impl Input {
         name: String,
         mut contents: Contents,
         limit: Limit,
-        request: &Request,
+        request: &ReadRequest,
     ) -> Result<Self> {
         contents.fill(&limit, |rows| rows.len() >= JUDGED_ROWS || rows.bytes() >= CHUNK_BYTES)?;
         let (mut columns, found) = (contents.columns.clone(), contents.find_geometry(request)?);
@@ -118,7 +118,7 @@ impl Input {
         let mut geometry = None;
         if let Some(column) = found {
             let name = &contents.columns[column];
-            let position = Position::new(&contents.rows, column, name, crs, request)
+            let position = PositionColumn::new(&contents.rows, column, name, crs, request)
                 .with_context(|| format!("column {name}"))?;
             if !position.is_kept {
                 columns.remove(column);
@@ -168,7 +168,7 @@ impl Input {
 
     /// Whether the first geometries are all lines.
     pub fn has_lines(&self) -> bool {
-        let Some(Position { column, .. }) = self.geometry else { return false };
+        let Some(PositionColumn { column, .. }) = self.geometry else { return false };
         let cells = self.contents.rows.filled(column).take(JUDGED_ROWS);
         let mut found = cells.filter_map(|cell| geometry::decode(cell).ok()?.0).peekable();
         found.peek().is_some() && found.all(|found| geometry::lines(found.into_owned()).is_some())
@@ -176,7 +176,7 @@ impl Input {
 
     /// Leaves the geometries as they are, with no columns for a position, and gives their column.
     pub fn keep_geometries(&mut self) -> Option<usize> {
-        let Position { column, is_kept, .. } = self.geometry.take()?;
+        let PositionColumn { column, is_kept, .. } = self.geometry.take()?;
         self.columns.truncate(self.columns.len() - 2);
         if !is_kept {
             let mut name = self.contents.columns[column].clone();
@@ -249,7 +249,7 @@ impl Input {
     fn check_width(&mut self, rows: &Rows, row: usize) -> Result<()> {
         let (found, expected) = (rows.width(row), self.contents.columns.len());
         let is_short = found < expected && self.contents.short_rows != ShortRows::Usual;
-        let has_quote = || rows.row(row).filter_map(Cell::text).any(|text| text.contains('"'));
+        let has_quote = || rows.row(row).filter_map(FileCell::text).any(|text| text.contains('"'));
         let is_long = (expected..found).any(|column| !rows.cell(row, column).is_empty());
         ensure!(
             !(is_long || is_short && (found < self.least_width || has_quote())),

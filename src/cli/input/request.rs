@@ -11,7 +11,7 @@ use crate::crs::Crs;
 use crate::store::names::find;
 
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct ReadRequest {
     /// What the flags for this file start with, after their dashes.
     pub prefix: &'static str,
     /// Names by which the header is known.
@@ -47,7 +47,7 @@ pub enum Pair {
     Xy,
 }
 
-impl Request {
+impl ReadRequest {
     /// A flag as it is spelled for this file.
     pub fn flag(&self, name: &str) -> String {
         format!("--{}{name}", self.prefix)

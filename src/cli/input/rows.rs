@@ -13,7 +13,7 @@ pub const CELL_BYTES: usize = size_of::<Stored>();
 
 /// A value, of the type that its format gives it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cell<'a> {
+pub enum FileCell<'a> {
     Empty,
     /// Text as someone typed it, which may stand for a number.
     Raw(&'a str),
@@ -27,7 +27,7 @@ pub enum Cell<'a> {
     Geometry(&'a Geometry),
 }
 
-impl<'a> Cell<'a> {
+impl<'a> FileCell<'a> {
     pub fn is_empty(self) -> bool {
         matches!(self, Self::Empty)
     }
@@ -57,7 +57,7 @@ impl<'a> Cell<'a> {
 }
 
 /// As messages show it.
-impl fmt::Display for Cell<'_> {
+impl fmt::Display for FileCell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Integer(integer) => write!(f, "{integer}"),
@@ -94,13 +94,13 @@ pub struct Rows {
     /// What the vertices of geometries take, and what text that cells share will take in a table.
     other_bytes: usize,
     cells: Vec<Stored>,
-    rows: Vec<Span>,
+    rows: Vec<CellSpan>,
     /// The first cell of the row being added, and the start of its text.
     open: usize,
     open_text: usize,
 }
 
-struct Span {
+struct CellSpan {
     first_cell: usize,
     width: usize,
     line: u64,
@@ -110,26 +110,26 @@ impl Rows {
     /// Adds a cell to the row that `end_row` will close.
     // Most callers know the kind of cell, which inlining turns into one branch.
     #[inline(always)]
-    pub fn push(&mut self, cell: Cell) {
+    pub fn push(&mut self, cell: FileCell) {
         let mut keep = |text: &str, stored: fn(usize, u32) -> Stored| {
             let (start, text) = (self.text.len(), text.trim());
             self.text.push_str(text);
             if text.is_empty() { Stored::Empty } else { stored(start, text.len() as u32) }
         };
         self.cells.push(match cell {
-            Cell::Empty => Stored::Empty,
-            Cell::Raw(text) => keep(text, Stored::Raw),
-            Cell::Text(text) => keep(text, Stored::Text),
-            Cell::Integer(integer) => Stored::Integer(integer),
-            Cell::Real(real) if real.is_nan() => Stored::Empty,
-            Cell::Real(real) => Stored::Real(real),
-            Cell::Percent(real) => Stored::Percent(real),
-            Cell::Point(point) => {
+            FileCell::Empty => Stored::Empty,
+            FileCell::Raw(text) => keep(text, Stored::Raw),
+            FileCell::Text(text) => keep(text, Stored::Text),
+            FileCell::Integer(integer) => Stored::Integer(integer),
+            FileCell::Real(real) if real.is_nan() => Stored::Empty,
+            FileCell::Real(real) => Stored::Real(real),
+            FileCell::Percent(real) => Stored::Percent(real),
+            FileCell::Point(point) => {
                 self.points.push(point);
                 Stored::Point(self.points.len() - 1)
             }
-            Cell::Geometry(geometry) => return self.push_geometry(Some(geometry.clone())),
-            Cell::Blob(blob) => {
+            FileCell::Geometry(geometry) => return self.push_geometry(Some(geometry.clone())),
+            FileCell::Blob(blob) => {
                 self.blobs.extend(blob);
                 Stored::Blob(self.blobs.len() - blob.len(), blob.len() as u32)
             }
@@ -166,7 +166,11 @@ impl Rows {
 
     #[inline]
     pub fn end_row(&mut self, line: u64) {
-        self.rows.push(Span { first_cell: self.open, width: self.cells.len() - self.open, line });
+        self.rows.push(CellSpan {
+            first_cell: self.open,
+            width: self.cells.len() - self.open,
+            line,
+        });
         (self.open, self.open_text) = (self.cells.len(), self.text.len());
     }
 
@@ -208,7 +212,7 @@ impl Rows {
     }
 
     /// Replaces a cell, unless its row ends before it.
-    pub fn set(&mut self, row: usize, column: usize, cell: Cell) {
+    pub fn set(&mut self, row: usize, column: usize, cell: FileCell) {
         if column < self.width(row) {
             self.push(cell);
             self.cells.swap_remove(self.rows[row].first_cell + column);
@@ -299,27 +303,27 @@ impl Rows {
 
     /// A cell, which is empty past the end of its row.
     #[inline(always)]
-    pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+    pub fn cell(&self, row: usize, column: usize) -> FileCell<'_> {
         let row = &self.rows[row];
         match if column < row.width { self.cells[row.first_cell + column] } else { Stored::Empty } {
-            Stored::Empty => Cell::Empty,
-            Stored::Raw(start, len) => Cell::Raw(&self.text[start..start + len as usize]),
-            Stored::Text(start, len) => Cell::Text(&self.text[start..start + len as usize]),
-            Stored::Integer(integer) => Cell::Integer(integer),
-            Stored::Real(real) => Cell::Real(real),
-            Stored::Percent(real) => Cell::Percent(real),
-            Stored::Point(place) => Cell::Point(self.points[place]),
-            Stored::Geometry(place) => Cell::Geometry(&self.geometries[place]),
-            Stored::Blob(start, len) => Cell::Blob(&self.blobs[start..start + len as usize]),
+            Stored::Empty => FileCell::Empty,
+            Stored::Raw(start, len) => FileCell::Raw(&self.text[start..start + len as usize]),
+            Stored::Text(start, len) => FileCell::Text(&self.text[start..start + len as usize]),
+            Stored::Integer(integer) => FileCell::Integer(integer),
+            Stored::Real(real) => FileCell::Real(real),
+            Stored::Percent(real) => FileCell::Percent(real),
+            Stored::Point(place) => FileCell::Point(self.points[place]),
+            Stored::Geometry(place) => FileCell::Geometry(&self.geometries[place]),
+            Stored::Blob(start, len) => FileCell::Blob(&self.blobs[start..start + len as usize]),
         }
     }
 
-    pub fn row(&self, row: usize) -> impl Iterator<Item = Cell<'_>> {
+    pub fn row(&self, row: usize) -> impl Iterator<Item = FileCell<'_>> {
         (0..self.width(row)).map(move |column| self.cell(row, column))
     }
 
     /// The cells of a column that are not empty.
-    pub fn filled(&self, column: usize) -> impl Iterator<Item = Cell<'_>> {
+    pub fn filled(&self, column: usize) -> impl Iterator<Item = FileCell<'_>> {
         (0..self.len()).map(move |row| self.cell(row, column)).filter(|cell| !cell.is_empty())
     }
 }

@@ -7,11 +7,11 @@ use shapefile::dbase::encoding::{DynEncoding, Encoding, EncodingRs};
 use shapefile::dbase::{self, CodePageMark, FieldInfo, FieldType};
 use shapefile::{Polygon, PolygonRing, ReadableShape, Shape};
 
-use super::bytes::{self, BLOCK, Bytes, peek};
+use super::bytes::{self, BLOCK, ByteStream, peek};
 use super::limit::Limit;
 use super::reader::Contents;
-use super::request::Request;
-use super::rows::{Cell, Rows};
+use super::request::ReadRequest;
+use super::rows::{FileCell, Rows};
 use crate::crs::Crs;
 use crate::store::value::parse_number;
 
@@ -21,15 +21,15 @@ pub const START: &[u8] = b"\0\0\x27\x0a";
 const HEADER_BYTES: usize = 100;
 
 /// One of a shapefile's files. An edit may leave its shapes out of order.
-pub trait Part: Read + Seek + Send {}
+pub trait PartFile: Read + Seek + Send {}
 
-impl<T: Read + Seek + Send> Part for T {}
+impl<T: Read + Seek + Send> PartFile for T {}
 
 /// `part` opens the file with an extension, if there is one.
 pub fn read(
-    mut part: impl FnMut(&str) -> Result<Option<Box<dyn Part>>>,
+    mut part: impl FnMut(&str) -> Result<Option<Box<dyn PartFile>>>,
     limit: &Limit,
-    request: &Request,
+    request: &ReadRequest,
 ) -> Result<Contents> {
     let mut whole = |ending| part(ending)?.map(|bytes| limit.read_to_end(bytes)).transpose();
     let absent =
@@ -76,7 +76,7 @@ pub fn read(
 
 /// `shapefile` parses each shape. Its own reader would borrow, or else seek twice for each.
 struct Shapes {
-    source: BufReader<Box<dyn Part>>,
+    source: BufReader<Box<dyn PartFile>>,
     position: i64,
     record: Vec<u8>,
 }
@@ -102,7 +102,7 @@ impl Shapes {
         };
         ensure!(record.len() == len, "its .shp is cut short");
         match Shape::read_from(&mut Cursor::new(record), len.try_into()?)? {
-            Shape::Point(point) => rows.push(Cell::Point([point.x, point.y])),
+            Shape::Point(point) => rows.push(FileCell::Point([point.x, point.y])),
             shape => rows.push_geometry(geometry(shape)?),
         }
         Ok(())
@@ -129,7 +129,7 @@ fn geometry(shape: Shape) -> Result<Option<geo::Geometry>, shapefile::Error> {
 /// `dbase` reads the header. Its records would lose digits, as it reads floats in 32 bits, and
 /// would fall out of step with the shapes, as it passes over deleted ones in silence.
 struct Attributes {
-    source: BufReader<Bytes>,
+    source: BufReader<ByteStream>,
     fields: Vec<FieldInfo>,
     encoding: DynEncoding,
     records: usize,
@@ -137,7 +137,7 @@ struct Attributes {
 }
 
 impl Attributes {
-    fn new(bytes: Bytes, code_page: Option<String>, request: &Request) -> Result<Self> {
+    fn new(bytes: ByteStream, code_page: Option<String>, request: &ReadRequest) -> Result<Self> {
         let (start, mut bytes) = peek(bytes, BLOCK)?;
         let open = |encoding: DynEncoding| {
             dbase::ReaderBuilder::new().with_encoding(encoding).build(Cursor::new(&start))
@@ -175,7 +175,7 @@ impl Attributes {
             if field.field_type() == FieldType::Numeric
                 && let Some(integer) = natural(bytes)
             {
-                rows.push(Cell::Integer(integer));
+                rows.push(FileCell::Integer(integer));
                 continue;
             }
             let bytes = bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())].trim_ascii();
@@ -186,25 +186,29 @@ impl Attributes {
                 }
             };
             match (field.field_type(), bytes) {
-                (FieldType::Character, _) => rows.push(Cell::Text(&text)),
-                (FieldType::Numeric | FieldType::Float, [b'*', ..]) => rows.push(Cell::Empty),
+                (FieldType::Character, _) => rows.push(FileCell::Text(&text)),
+                (FieldType::Numeric | FieldType::Float, [b'*', ..]) => rows.push(FileCell::Empty),
                 (FieldType::Numeric | FieldType::Float, _) => {
-                    let real = || parse_number(&text).map_or(Cell::Raw(&text), Cell::Real);
-                    rows.push(text.parse().map_or_else(|_| real(), Cell::Integer));
+                    let real = || parse_number(&text).map_or(FileCell::Raw(&text), FileCell::Real);
+                    rows.push(text.parse().map_or_else(|_| real(), FileCell::Integer));
                 }
-                (FieldType::Logical, [b'T' | b't' | b'Y' | b'y']) => rows.push(Cell::Integer(1)),
-                (FieldType::Logical, [b'F' | b'f' | b'N' | b'n']) => rows.push(Cell::Integer(0)),
+                (FieldType::Logical, [b'T' | b't' | b'Y' | b'y']) => {
+                    rows.push(FileCell::Integer(1))
+                }
+                (FieldType::Logical, [b'F' | b'f' | b'N' | b'n']) => {
+                    rows.push(FileCell::Integer(0))
+                }
                 (FieldType::Date, _)
                     if bytes.len() == 8 && bytes.is_ascii() && bytes != b"00000000" =>
                 {
-                    rows.push(Cell::Text(&format!(
+                    rows.push(FileCell::Text(&format!(
                         "{}-{}-{}",
                         &text[..4],
                         &text[4..6],
                         &text[6..]
                     )));
                 }
-                (FieldType::Logical | FieldType::Date, _) => rows.push(Cell::Empty),
+                (FieldType::Logical | FieldType::Date, _) => rows.push(FileCell::Empty),
                 (other, _) => bail!(
                     "the column {} is a {other:?}, which a shapefile cannot have",
                     field.name()

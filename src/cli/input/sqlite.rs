@@ -9,8 +9,8 @@ use rusqlite::types::ValueRef;
 use super::header::same;
 use super::limit::Limit;
 use super::reader::Contents;
-use super::request::Request;
-use super::rows::{Cell, Rows};
+use super::request::ReadRequest;
+use super::rows::{FileCell, Rows};
 use crate::cli::database;
 use crate::store::{
     catalogue::Definition,
@@ -19,7 +19,7 @@ use crate::store::{
     options::Coordinates,
 };
 
-pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
+pub fn read(path: &Path, limit: &Limit, request: &ReadRequest) -> Result<Contents> {
     let connection = database::open_to_read(path)?;
     let strings = |sql: &str, parameters: &[&str]| -> rusqlite::Result<Vec<String>> {
         connection
@@ -57,11 +57,11 @@ pub fn read(path: &Path, limit: &Limit, request: &Request) -> Result<Contents> {
     while let Some(row) = cursor.next()? {
         for column in 0..columns.len() {
             match row.get_ref(column)? {
-                ValueRef::Null => rows.push(Cell::Empty),
-                ValueRef::Integer(integer) => rows.push(Cell::Integer(integer)),
-                ValueRef::Real(real) => rows.push(Cell::Real(real)),
-                ValueRef::Text(text) => rows.push(Cell::Text(&String::from_utf8_lossy(text))),
-                ValueRef::Blob(blob) => rows.push(Cell::Blob(blob)),
+                ValueRef::Null => rows.push(FileCell::Empty),
+                ValueRef::Integer(integer) => rows.push(FileCell::Integer(integer)),
+                ValueRef::Real(real) => rows.push(FileCell::Real(real)),
+                ValueRef::Text(text) => rows.push(FileCell::Text(&String::from_utf8_lossy(text))),
+                ValueRef::Blob(blob) => rows.push(FileCell::Blob(blob)),
             }
         }
         rows.end_row(rows.len() as u64 + 1);

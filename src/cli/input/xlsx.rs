@@ -8,13 +8,13 @@ use calamine::{DataRef, Dimensions, ExcelDateTime, Reader, SheetType, SheetVisib
 use super::header;
 use super::limit::Limit;
 use super::reader::Contents;
-use super::request::Request;
-use super::rows::{Cell, MAX_COLUMNS, Rows};
+use super::request::ReadRequest;
+use super::rows::{FileCell, MAX_COLUMNS, Rows};
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
 /// Reads the sheet that was asked for, or else the one whose header has the wanted names.
-pub fn read(bytes: Vec<u8>, limit: &Limit, request: &Request) -> Result<Contents> {
+pub fn read(bytes: Vec<u8>, limit: &Limit, request: &ReadRequest) -> Result<Contents> {
     let mut workbook = Workbook::new(Cursor::new(bytes))?;
     let sheets =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -56,10 +56,10 @@ fn read_sheet(workbook: &mut Workbook, name: &str, most: usize, limit: &Limit) -
                 "row {line} is over the limit of {MAX_COLUMNS} columns"
             );
             ensure!(column >= width, "the cells of row {line} are out of order; save it again");
-            (width..column).for_each(|_| rows.push(Cell::Empty));
+            (width..column).for_each(|_| rows.push(FileCell::Empty));
             match *cell.get_value() {
                 DataRef::Float(real) if percent_styles.get(style) == Some(&true) => {
-                    rows.push(Cell::Percent(real))
+                    rows.push(FileCell::Percent(real))
                 }
                 ref value => push(&mut rows, value),
             }
@@ -90,18 +90,20 @@ fn fill_merged(rows: &mut Rows, merged: &[Dimensions], limit: &Limit) -> Result<
 
 fn push(rows: &mut Rows, value: &DataRef) {
     match *value {
-        DataRef::Empty => rows.push(Cell::Empty),
-        DataRef::Int(number) => rows.push(Cell::Integer(number)),
-        DataRef::Float(real) if real as i64 as f64 == real => rows.push(Cell::Integer(real as i64)),
-        DataRef::Float(real) => rows.push(Cell::Real(real)),
-        DataRef::Bool(truth) => rows.push(Cell::Integer(truth.into())),
-        DataRef::SharedString(text) => rows.push(Cell::Raw(text)),
-        DataRef::String(ref text) => rows.push(Cell::Raw(text)),
-        DataRef::DateTimeIso(ref text) | DataRef::DurationIso(ref text) => {
-            rows.push(Cell::Text(text))
+        DataRef::Empty => rows.push(FileCell::Empty),
+        DataRef::Int(number) => rows.push(FileCell::Integer(number)),
+        DataRef::Float(real) if real as i64 as f64 == real => {
+            rows.push(FileCell::Integer(real as i64))
         }
-        DataRef::DateTime(ref moment) => rows.push(Cell::Text(&iso_8601(moment))),
-        DataRef::Error(ref error) => rows.push(Cell::Text(&error.to_string())),
+        DataRef::Float(real) => rows.push(FileCell::Real(real)),
+        DataRef::Bool(truth) => rows.push(FileCell::Integer(truth.into())),
+        DataRef::SharedString(text) => rows.push(FileCell::Raw(text)),
+        DataRef::String(ref text) => rows.push(FileCell::Raw(text)),
+        DataRef::DateTimeIso(ref text) | DataRef::DurationIso(ref text) => {
+            rows.push(FileCell::Text(text))
+        }
+        DataRef::DateTime(ref moment) => rows.push(FileCell::Text(&iso_8601(moment))),
+        DataRef::Error(ref error) => rows.push(FileCell::Text(&error.to_string())),
     }
 }
 

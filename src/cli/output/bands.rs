@@ -40,7 +40,7 @@ pub struct Raster<'a> {
 type Square = ([i64; 2], i64);
 
 /// Squares that have one band each, by band, and how many were looked at.
-struct Found(Vec<Vec<Square>>, usize);
+struct Squares(Vec<Vec<Square>>, usize);
 
 impl Raster<'_> {
     /// The polygons of each band from the first, in the index's coordinates.
@@ -52,7 +52,7 @@ impl Raster<'_> {
         let jobs = (0..ACROSS * ACROSS).map(|job| [job % ACROSS * side, job / ACROSS * side]);
         let (cores, seen) = (threads::threads_for(usize::MAX, 1), AtomicUsize::new(0));
         let parts = threads::map(cores, jobs, &|| false, |corner, _| {
-            let mut found = Found(vec![vec![]; self.levels.len() + 2], 0);
+            let mut found = Squares(vec![vec![]; self.levels.len() + 2], 0);
             let whole = self.divide((corner, side), &mut found, &seen)?;
             whole.into_iter().for_each(|band| found.0[band].push((corner, side)));
             Ok(found.0)
@@ -71,7 +71,7 @@ impl Raster<'_> {
     fn divide(
         &self,
         ([x, y], side): Square,
-        found: &mut Found,
+        found: &mut Squares,
         seen: &AtomicUsize,
     ) -> crate::Result<Option<usize>> {
         found.1 += 1;

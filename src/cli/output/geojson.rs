@@ -3,7 +3,7 @@
 
 use serde_json::json;
 
-use super::shape::Shape;
+use super::shape::RowShape;
 use crate::crs::Crs;
 
 pub const END: &[u8] = b"\n]}\n";
@@ -29,7 +29,7 @@ pub fn start_feature(out: &mut Vec<u8>, number: u64) {
     out.extend(br#","properties":{"#);
 }
 
-pub fn end_feature(out: &mut Vec<u8>, shape: Shape) {
+pub fn end_feature(out: &mut Vec<u8>, shape: RowShape) {
     out.extend(br#"},"geometry":"#);
     let geometry = shape.geometry().map(|geometry| geojson::Geometry::from(&*geometry));
     serde_json::to_writer(&mut *out, &geometry).expect("a vector takes every write");

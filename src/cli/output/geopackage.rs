@@ -9,7 +9,7 @@ use geozero::{CoordDimensions, ToWkb};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, params};
 
-use super::shape::Shape;
+use super::shape::RowShape;
 use crate::crs::Crs;
 use crate::store::names::{find, quote};
 
@@ -92,7 +92,7 @@ impl GeoPackage {
         Ok(Self { db, layer, srid, insert, tags, geometry_type: None, extent: None })
     }
 
-    pub fn insert(&mut self, mut fields: &[u8], shape: Shape) -> Result<()> {
+    pub fn insert(&mut self, mut fields: &[u8], shape: RowShape) -> Result<()> {
         let blob = shape.geometry().map(|geometry| self.encode_geometry(&geometry)).transpose()?;
         let mut insert = self.db.prepare_cached(&self.insert)?;
         for (place, greatest) in (1..).zip(&mut self.tags) {

@@ -64,11 +64,11 @@ pub fn add_site_columns(
 /// The columns of a result, and how their fields are encoded.
 pub struct Layout {
     format: Format,
-    columns: Vec<Column>,
+    columns: Vec<ResultColumn>,
     csv: csv_core::Writer,
 }
 
-struct Column {
+struct ResultColumn {
     name: String,
     unit: Unit,
     /// What comes before each field: a separator, and in JSON the key.
@@ -88,7 +88,7 @@ impl Layout {
                 json_string(&mut lead, &name);
                 lead.push(b':');
             }
-            Column { name, unit, lead }
+            ResultColumn { name, unit, lead }
         };
         let columns = columns.into_iter().enumerate().map(column).collect();
         Self { format, columns, csv: csv_core::Writer::new() }
@@ -156,7 +156,7 @@ impl Layout {
     }
 
     #[inline]
-    fn begin(&self, out: &mut Vec<u8>, column: usize) -> &Column {
+    fn begin(&self, out: &mut Vec<u8>, column: usize) -> &ResultColumn {
         let column = &self.columns[column];
         match column.lead.as_slice() {
             [] => {}

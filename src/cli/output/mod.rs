@@ -19,5 +19,5 @@ mod writer;
 
 pub use self::destination::{Destination, OutputFlags};
 pub use self::layout::{Format, Layout, Unit, add_site_columns, text};
-pub use self::shape::Shape;
-pub use self::writer::Writer;
+pub use self::shape::RowShape;
+pub use self::writer::RowWriter;

@@ -5,7 +5,7 @@ use geo::{Geometry, MultiLineString, MultiPoint, MultiPolygon};
 use rusqlite::types::ValueRef;
 
 use crate::cli::database::Database;
-use crate::cli::input::{Cell, geometry, same};
+use crate::cli::input::{FileCell, geometry, same};
 use crate::cli::report::Usage;
 use crate::crs::Crs;
 use crate::store::geometry::{layers, system};
@@ -24,7 +24,7 @@ pub struct Origin<'a> {
 
 impl Origin<'_> {
     /// The first of a row's values that is a geometry.
-    pub fn geometry(&self, row: &[ValueRef]) -> Result<Option<Position>> {
+    pub fn geometry(&self, row: &[ValueRef]) -> Result<Option<ResultPosition>> {
         let decoded: Vec<_> = row.iter().map(|&value| decode(value).ok().flatten()).collect();
         let found =
             decoded.iter().enumerate().find_map(|(column, own)| Some((column, own.as_ref()?)));
@@ -49,11 +49,11 @@ impl Origin<'_> {
         let is_first =
             |&column: &usize| decoded[column].as_ref().is_some_and(|own| own.0 == *first);
         let columns = (0..row.len()).filter(is_first).collect();
-        Ok(Some(Position { columns, is_geometry: true, srid: *srid, crs: only(systems)? }))
+        Ok(Some(ResultPosition { columns, is_geometry: true, srid: *srid, crs: only(systems)? }))
     }
 
     /// The columns named as a dataset's coordinates are, or else as usual.
-    pub fn coordinates(&self) -> Result<Option<Position>> {
+    pub fn coordinates(&self) -> Result<Option<ResultPosition>> {
         let find = |coordinates: &Coordinates| -> Option<Vec<usize>> {
             let names = coordinates.columns().first_chunk::<2>()?.iter();
             names.map(|name| self.columns.iter().position(|own| same(own, name))).collect()
@@ -78,7 +78,7 @@ impl Origin<'_> {
             }
             _ => return Ok(None),
         };
-        Ok(Some(Position { columns, is_geometry: false, srid: None, crs: only(systems)? }))
+        Ok(Some(ResultPosition { columns, is_geometry: false, srid: None, crs: only(systems)? }))
     }
 
     fn datasets(&self) -> Result<Vec<Reader>> {
@@ -101,7 +101,7 @@ fn only(mut systems: Vec<Crs>) -> Result<Crs> {
     Ok(systems.pop().unwrap_or(Crs::NONE))
 }
 
-pub struct Position {
+pub struct ResultPosition {
     /// Two coordinates, or a geometry and then any other spellings of it.
     columns: Vec<usize>,
     is_geometry: bool,
@@ -110,7 +110,7 @@ pub struct Position {
     pub crs: Crs,
 }
 
-impl Position {
+impl ResultPosition {
     /// The columns that are not written as properties too.
     pub fn geometry_columns(&self) -> &[usize] {
         if self.is_geometry { &self.columns } else { &[] }
@@ -136,12 +136,12 @@ impl Position {
 fn decode(value: ValueRef) -> Result<Option<(Geometry, Option<i32>)>> {
     let (geometry, srid) = match value {
         _ if value::is_absent(value) => return Ok(None),
-        ValueRef::Blob(blob) => geometry::decode(Cell::Blob(blob))?,
+        ValueRef::Blob(blob) => geometry::decode(FileCell::Blob(blob))?,
         // That of `lnn_cells` is in its dataset's system, whatever GeoJSON's default is.
         ValueRef::Text(json @ [b'{', ..]) => {
-            (geometry::decode(Cell::Text(str::from_utf8(json)?))?.0, None)
+            (geometry::decode(FileCell::Text(str::from_utf8(json)?))?.0, None)
         }
-        ValueRef::Text(text) => geometry::decode(Cell::Text(str::from_utf8(text)?))?,
+        ValueRef::Text(text) => geometry::decode(FileCell::Text(str::from_utf8(text)?))?,
         _ => bail!("{} is not a geometry", value::show(value)),
     };
     let parts = match geometry.map(|geometry| geometry.into_owned()) {

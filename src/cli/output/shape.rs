@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use geo::{Geometry, Point};
 
 #[derive(Clone, Copy)]
-pub enum Shape<'a> {
+pub enum RowShape<'a> {
     None,
     Point([f64; 2]),
     Other(&'a Geometry),
 }
 
-impl<'a> Shape<'a> {
+impl<'a> RowShape<'a> {
     pub fn geometry(self) -> Option<Cow<'a, Geometry>> {
         match self {
             Self::None => None,
@@ -21,7 +21,7 @@ impl<'a> Shape<'a> {
     }
 }
 
-impl From<Option<[f64; 2]>> for Shape<'_> {
+impl From<Option<[f64; 2]>> for RowShape<'_> {
     #[inline]
     fn from(point: Option<[f64; 2]>) -> Self {
         point.map_or(Self::None, Self::Point)

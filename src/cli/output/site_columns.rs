@@ -11,7 +11,7 @@ use super::layout::Layout;
 use crate::cli::{input::same, source::Chosen};
 use crate::store::names::quote;
 use crate::store::options::Coordinates;
-use crate::store::reader::Site;
+use crate::store::reader::SiteRow;
 use crate::store::statement::OutOfMemory;
 use crate::{Id, OwnedId};
 
@@ -75,7 +75,7 @@ impl SiteColumns {
     fn encode(&mut self, chosen: &Chosen, layout: &Layout, ids: Option<&[Id]>) -> Result<()> {
         let first = layout.width() - self.names.len();
         let own = chosen.reader.width();
-        visit(chosen, &self.names, ids, |partition, Site { id, row, .. }| {
+        visit(chosen, &self.names, ids, |partition, SiteRow { id, row, .. }| {
             let start = self.fields.len();
             for column in 0..self.names.len() {
                 layout.field(&mut self.fields, first + column, row.get(own + column)?);
@@ -126,7 +126,7 @@ pub fn visit(
     chosen: &Chosen,
     columns: &[String],
     ids: Option<&[Id]>,
-    mut take: impl FnMut(usize, Site) -> Result<(), OutOfMemory>,
+    mut take: impl FnMut(usize, SiteRow) -> Result<(), OutOfMemory>,
 ) -> Result<()> {
     let (reader, mut conditions, mut values) = (&chosen.reader, vec!["1".to_owned()], Vec::new());
     if let (Some(column), Some(value)) = (&reader.options.partition, &chosen.partition) {

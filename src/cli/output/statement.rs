@@ -10,9 +10,9 @@ use rusqlite::{Connection, Statement, ffi};
 use super::destination::Destination;
 use super::file::Pending;
 use super::layout::{Layout, Unit};
-use super::position::{Origin, Position};
-use super::shape::Shape;
-use super::writer::Writer;
+use super::position::{Origin, ResultPosition};
+use super::shape::RowShape;
+use super::writer::RowWriter;
 use crate::cli::database::Database;
 
 /// How many rows may come before the first geometry.
@@ -49,15 +49,15 @@ pub fn write(
         position = origin.coordinates()?;
     }
 
-    let hidden = position.as_ref().map_or(&[][..], Position::geometry_columns);
+    let hidden = position.as_ref().map_or(&[][..], ResultPosition::geometry_columns);
     let shown: Vec<usize> = columns.clone().filter(|column| !hidden.contains(column)).collect();
     let layout =
         Layout::new(format, shown.iter().map(|&column| (names[column].clone(), Unit::Exact)));
     let mut writer =
-        Writer::new(destination, &layout, position.as_ref().map(|position| &position.crs))?;
+        RowWriter::new(destination, &layout, position.as_ref().map(|position| &position.crs))?;
     let mut write = |row: Vec<ValueRef>, is_json: &dyn Fn(usize) -> bool| {
         let geometry = position.as_ref().map(|position| position.of(&row)).transpose()?.flatten();
-        writer.row_with(geometry.as_ref().map_or(Shape::None, Shape::Other), |out| {
+        writer.row_with(geometry.as_ref().map_or(RowShape::None, RowShape::Other), |out| {
             for (place, &column) in shown.iter().enumerate() {
                 match row[column] {
                     ValueRef::Text(json) if is_json(column) => layout.json(out, place, json),

@@ -9,13 +9,13 @@ use super::destination::Destination;
 use super::file::{Pending, cannot_write};
 use super::geopackage::GeoPackage;
 use super::layout::{Format, Layout};
-use super::shape::Shape;
+use super::shape::RowShape;
 use super::{geojson, table};
 use crate::crs::Crs;
 
 const BUFFER_BYTES: usize = 1 << 18;
 
-pub struct Writer<'a> {
+pub struct RowWriter<'a> {
     layout: &'a Layout,
     sink: Sink,
     /// After the sink, which must be closed before the file is deleted.
@@ -30,7 +30,7 @@ enum Sink {
     GeoPackage(Box<GeoPackage>),
 }
 
-impl<'a> Writer<'a> {
+impl<'a> RowWriter<'a> {
     /// `crs` is that of the rows' shapes, or `None` if they have none.
     pub fn new(destination: &Destination, layout: &'a Layout, crs: Option<&Crs>) -> Result<Self> {
         let target = destination.target.as_ref();
@@ -61,7 +61,7 @@ impl<'a> Writer<'a> {
 
     /// Writes a row whose fields `encode` appends, through the layout.
     #[inline]
-    pub fn row_with(&mut self, shape: Shape, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+    pub fn row_with(&mut self, shape: RowShape, encode: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         if self.buffer.len() >= BUFFER_BYTES {
             self.flush()?;
         }
@@ -83,7 +83,7 @@ impl<'a> Writer<'a> {
 
     pub fn row<'v>(
         &mut self,
-        shape: Shape,
+        shape: RowShape,
         values: impl IntoIterator<Item = ValueRef<'v>>,
     ) -> Result<()> {
         let layout = self.layout;
@@ -107,7 +107,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn end_object(&mut self, shape: Shape) -> Result<()> {
+    fn end_object(&mut self, shape: RowShape) -> Result<()> {
         match &mut self.sink {
             Sink::GeoPackage(package) => {
                 package.insert(&self.buffer, shape).with_context(|| self.failure.clone())?;

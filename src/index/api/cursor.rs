@@ -12,7 +12,7 @@ use super::index::Index;
 use super::precomputed::Cells;
 use super::query::{CheckedQuery, FIRST_PAGE, Neighbour, Order, Query};
 use crate::index::error::Result;
-use crate::index::network::{Routes, Scratch, Travel};
+use crate::index::network::{RouteBuffers, Routes, Travel};
 use crate::index::odds::{self, POSSIBLE, Row, tie};
 use crate::index::search::{Around, TreeSite};
 use crate::index::sites::{Id, Point};
@@ -61,8 +61,10 @@ pub struct Cursor {
     page: usize,
     /// How many rows have been passed, the current one included.
     passed: usize,
+    /// A distance from which every shadow is known to be 0.
+    zero_from: f64,
     gatherer: Gatherer,
-    scratch: Scratch,
+    scratch: RouteBuffers,
     spare: Vec<Row<TreeSite>>,
 }
 
@@ -86,7 +88,7 @@ impl Cursor {
         query: CheckedQuery,
     ) -> Result<()> {
         index.tree.space.embed_into(point, &mut self.point)?;
-        (self.query, self.page, self.passed) = (query, 0, 0);
+        (self.query, self.page, self.passed, self.zero_from) = (query, 0, 0, f64::INFINITY);
         self.rows.clear();
         Ok(())
     }
@@ -260,7 +262,13 @@ impl Cursor {
             return dispatch!(tree.level, _ => odds::score(&mut self.rows, p));
         }
         let ring = self.row().distance;
-        let shadow = tree.probe(&self.point, excluded).shadow(ring).value();
+        // The far members of a Pareto set lie behind so many sites that their product is slow, and 0.
+        let shadow = if ring < self.zero_from {
+            tree.probe(&self.point, excluded).shadow(ring).value()
+        } else {
+            0.0
+        };
+        self.zero_from = if shadow == 0.0 { self.zero_from.min(ring) } else { self.zero_from };
         for row in self.rows[self.passed - 1..].iter_mut().take_while(|row| row.distance == ring) {
             row.likeliness = p(row.site) * shadow;
         }

@@ -9,7 +9,7 @@ use super::index::Index;
 use super::precomputed::Cells;
 use crate::index::cells::Grid;
 use crate::index::error::Result;
-use crate::index::line::{LineCells, Stretches};
+use crate::index::line::{LineCells, LineOwners};
 use crate::index::sites::{SortedIds, Space};
 use crate::index::support::codec;
 use crate::index::tree::SavedTree;
@@ -26,7 +26,7 @@ struct Saved<'a, Ids> {
 #[derive(Serialize, Deserialize)]
 enum SavedCells<'a> {
     None,
-    Line(Cow<'a, Stretches>),
+    Line(Cow<'a, LineOwners>),
     Grid(Arc<Grid>),
 }
 

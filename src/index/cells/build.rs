@@ -36,9 +36,9 @@ struct Zone<'a, const K: usize> {
 }
 
 /// How the roots are split down to their zones.
-enum Outline {
+enum ZoneTree {
     Zone,
-    Split(Vec<Outline>),
+    Split(Vec<ZoneTree>),
 }
 
 /// The voxels, the words of their lists, and the number of cells.
@@ -192,20 +192,20 @@ fn outline<'a, const K: usize>(
     zone: Zone<'a, K>,
     most: usize,
     zones: &mut Vec<Zone<'a, K>>,
-) -> Result<Outline> {
+) -> Result<ZoneTree> {
     if zone.sites.len() <= most || zone.depth == MAX_DEPTH {
-        return memory::push(zones, zone).map(|()| Outline::Zone);
+        return memory::push(zones, zone).map(|()| ZoneTree::Zone);
     }
     let children = share_out(zone.sites, zone.depth).enumerate().map(|(child, sites)| {
         outline(Zone { frame: zone.frame.child(child), depth: zone.depth + 1, sites }, most, zones)
     });
-    children.collect::<Result<_>>().map(Outline::Split)
+    children.collect::<Result<_>>().map(ZoneTree::Split)
 }
 
-fn graft(outline: &Outline, zones: &mut impl Iterator<Item = TrieNode>) -> TrieNode {
+fn graft(outline: &ZoneTree, zones: &mut impl Iterator<Item = TrieNode>) -> TrieNode {
     match outline {
-        Outline::Zone => zones.next().expect("each zone has a node"),
-        Outline::Split(children) => {
+        ZoneTree::Zone => zones.next().expect("each zone has a node"),
+        ZoneTree::Split(children) => {
             TrieNode::Split(children.iter().map(|child| graft(child, zones)).collect())
         }
     }

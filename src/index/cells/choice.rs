@@ -4,7 +4,7 @@
 //! option: to keep its list, to split it, or to ask the tree. Given a price for a byte in nanoseconds,
 //! the cheapest choice follows bottom-up, and bisection finds the price that fits the budget.
 
-use super::list::{self, Shape};
+use super::list::{self, ListSize};
 use super::trie::{TrieNode, Voxel};
 use crate::index::error::Result;
 use crate::index::prune::Shortlist;
@@ -58,7 +58,7 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    fn list(&self, shape: Shape, axes: usize) -> f32 {
+    fn list(&self, shape: ListSize, axes: usize) -> f32 {
         let (candidates, entries) = (shape.candidates as f32, shape.entries as f32);
         let rounds = 1.4 + 0.5 * candidates.ln() * (1.0 - candidates / entries);
         let round = 20.0 + 3.0 * (candidates / 16.0).ceil() + 1.5 * (entries / 16.0).ceil();
@@ -80,7 +80,7 @@ struct Cell {
 
 /// What the cheapest choice for a cell costs in all, and takes in bytes.
 #[derive(Clone, Copy, Default)]
-struct Choice {
+struct Cheapest {
     cost: f32,
     bytes: f32,
     split: bool,
@@ -142,7 +142,7 @@ impl<'a, const K: usize> Chooser<'a, K> {
             && sites
                 .iter()
                 .all(|key| (0..K).all(|axis| (key[axis] ^ sites[0][axis]) << depth >> 31 == 0));
-        let wanted = match Shape::of(&list) {
+        let wanted = match ListSize::of(&list) {
             Some(shape) if shape.entries > 1024 && shape.candidates < 64 => demand > 1.0,
             Some(shape) => demand > 4.0 && (shape.entries > self.costs.short || huddled),
             None => demand > 1.0,
@@ -202,7 +202,7 @@ impl<'a, const K: usize> Chooser<'a, K> {
     /// The quickest cells within `bytes`: a tree for each zone, and the words of their lists.
     pub fn choose(&self, bytes: f32) -> Result<(Vec<TrieNode>, Vec<u32>)> {
         let mut choices =
-            memory::collect(std::iter::repeat_n(Choice::default(), self.cells.len()))?;
+            memory::collect(std::iter::repeat_n(Cheapest::default(), self.cells.len()))?;
         let (mut cheap, mut dear) = (self.costs.byte, 100.0);
         if self.price(cheap, &mut choices) > bytes {
             for _ in 0..10 {
@@ -221,9 +221,9 @@ impl<'a, const K: usize> Chooser<'a, K> {
     }
 
     /// Makes the cheapest choices when a byte costs `price`, and returns the bytes that they take.
-    fn price(&self, price: f32, choices: &mut [Choice]) -> f32 {
+    fn price(&self, price: f32, choices: &mut [Cheapest]) -> f32 {
         for (at, cell) in self.cells.iter().enumerate().rev() {
-            let leaf = |time: f32, bytes: f32, kept| Choice {
+            let leaf = |time: f32, bytes: f32, kept| Cheapest {
                 cost: cell.demand * time + price * bytes,
                 bytes,
                 split: false,
@@ -238,7 +238,7 @@ impl<'a, const K: usize> Chooser<'a, K> {
                 let (cost, bytes) = children
                     .fold((0.0, 0.0), |sum, child| (sum.0 + child.cost, sum.1 + child.bytes));
                 if cost < best.cost {
-                    best = Choice { cost, bytes, split: true, kept: false };
+                    best = Cheapest { cost, bytes, split: true, kept: false };
                 }
             }
             choices[at] = best;
@@ -246,7 +246,7 @@ impl<'a, const K: usize> Chooser<'a, K> {
         self.zones.iter().map(|&zone| choices[zone].bytes).sum()
     }
 
-    fn extract(&self, at: usize, choices: &[Choice], words: &mut Vec<u32>) -> TrieNode {
+    fn extract(&self, at: usize, choices: &[Cheapest], words: &mut Vec<u32>) -> TrieNode {
         let cell = self.cells[at];
         if choices[at].split {
             return TrieNode::Split(

@@ -43,14 +43,14 @@ const DOUBT: i32 = 9 << 15;
 
 /// How many candidates and entries a packed list has.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
+pub(super) struct ListSize {
     pub candidates: usize,
     pub entries: usize,
     /// Whether it names every site that can shadow its winner.
     pub is_whole: bool,
 }
 
-impl Shape {
+impl ListSize {
     /// The shape of `list`, if it is short enough to pack.
     pub fn of<const K: usize>(list: &Shortlist<K>) -> Option<Self> {
         let is_whole = !list.hides_shadows
@@ -76,8 +76,8 @@ impl Shape {
 pub(super) fn pack<const K: usize>(
     list: &Shortlist<K>,
     words: &mut Vec<u32>,
-) -> Result<Option<Shape>> {
-    let Some(shape) = Shape::of(list) else { return Ok(None) };
+) -> Result<Option<ListSize>> {
+    let Some(shape) = ListSize::of(list) else { return Ok(None) };
     words.try_reserve(shape.words(K))?;
     let mut entries = memory::with_capacity(shape.entries)?;
     entries.extend(list.entries().filter(|entry| entry.weight > 0.0));
@@ -148,7 +148,7 @@ type Words = [u32; 16];
 
 /// A packed list as seen from a point.
 struct PackedList<'a, S: Simd, const K: usize> {
-    shape: Shape,
+    shape: ListSize,
     scores: &'a [Words],
     values: &'a [Words],
     slopes: [&'a [Words]; 2],
@@ -159,8 +159,8 @@ struct PackedList<'a, S: Simd, const K: usize> {
 
 impl<'a, S: Simd, const K: usize> PackedList<'a, S, K> {
     #[inline(always)]
-    fn new(simd: S, words: &'a [u32], shape: Shape, offsets: [i16; K]) -> Self {
-        let Shape { candidates, entries, .. } = shape;
+    fn new(simd: S, words: &'a [u32], shape: ListSize, offsets: [i16; K]) -> Self {
+        let ListSize { candidates, entries, .. } = shape;
         let blocks = entries.div_ceil(16);
         let column = |start: usize| &words[start..].as_chunks().0[..blocks];
         let half = |axis: usize| offsets.get(axis).map_or(0, |&offset| u32::from(offset as u16));
@@ -272,7 +272,7 @@ impl Shadows for () {}
 pub(super) fn winner<S: Simd, const K: usize, W: Shadows>(
     simd: S,
     words: &[u32],
-    shape: Shape,
+    shape: ListSize,
     offsets: [i16; K],
     mut shadowed_by: W,
 ) -> Verdict {

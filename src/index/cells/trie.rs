@@ -2,7 +2,7 @@
 //!
 //! Evenly spread sites give one grid and one step. Clusters get grids of their own within it.
 
-use super::list::{MAX_CANDIDATES, MAX_ENTRIES, Shape};
+use super::list::{ListSize, MAX_CANDIDATES, MAX_ENTRIES};
 use crate::index::error::Result;
 use crate::index::support::memory;
 
@@ -15,7 +15,7 @@ pub(super) enum Voxel {
     /// One site wins throughout, or `NONE`: ask the tree.
     Owner(u32),
     /// The packed list at a word, for the enclosing frame at a depth.
-    List { start: usize, shape: Shape, depth: u32 },
+    List { start: usize, shape: ListSize, depth: u32 },
     /// A grid at a voxel, with 2 to the power `stride` voxels on each axis.
     Grid { start: usize, stride: u32 },
 }
@@ -24,7 +24,7 @@ impl Voxel {
     pub fn to_bits(self) -> u64 {
         match self {
             Voxel::Owner(number) => u64::from(number) << 28,
-            Voxel::List { start, shape: Shape { candidates, entries, is_whole }, depth } => {
+            Voxel::List { start, shape: ListSize { candidates, entries, is_whole }, depth } => {
                 (start as u64) << 28
                     | u64::from(is_whole) << 27
                     | (entries << 16 | candidates << 8) as u64
@@ -44,7 +44,7 @@ impl Voxel {
             2 => Voxel::Grid { start, stride: small },
             1 => Voxel::List {
                 start,
-                shape: Shape { candidates, entries, is_whole: bits >> 27 & 1 == 1 },
+                shape: ListSize { candidates, entries, is_whole: bits >> 27 & 1 == 1 },
                 depth: small,
             },
             _ => Voxel::Owner(start as u32),

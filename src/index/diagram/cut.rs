@@ -23,7 +23,7 @@ pub(super) struct Border {
 
 /// A part of a side with one owner. It ends where the next starts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Segment {
+pub(super) struct OwnedPart {
     start: Vector,
     owner: Owner,
 }
@@ -33,7 +33,7 @@ pub(super) struct Cut {
     pub ends: [Vector; 2],
     /// A coordinate that changes much along the cut, and its direction.
     course: (usize, f64),
-    pub cut_sides: [Vec<Segment>; 2],
+    pub cut_sides: [Vec<OwnedPart>; 2],
 }
 
 impl Cut {
@@ -54,7 +54,7 @@ impl Cut {
 
     /// Gives a whole side to `owner`.
     pub fn assign(&mut self, side: usize, owner: Owner) {
-        self.cut_sides[side].push(Segment { start: self.ends[0], owner });
+        self.cut_sides[side].push(OwnedPart { start: self.ends[0], owner });
     }
 
     /// Puts a side in order, once all its pieces are finished.
@@ -70,7 +70,7 @@ impl Cut {
     #[inline]
     pub fn weld(&self, at: Vector, grain: f64) -> Vector {
         let ((axis, direction), reach) = (self.course, grain / 4.0);
-        let before = |segment: &Segment| (segment.start[axis] - at[axis]) * direction < -reach;
+        let before = |segment: &OwnedPart| (segment.start[axis] - at[axis]) * direction < -reach;
         match self.cut_sides[0].get(self.cut_sides[0].partition_point(before)) {
             Some(segment) if vector::squared_gap(segment.start, at) <= reach * reach => {
                 segment.start
@@ -83,7 +83,7 @@ impl Cut {
     pub fn zip(&self, borders: &mut Vec<Border>) -> Result<()> {
         let ((axis, direction), [left, right]) = (self.course, &self.cut_sides);
         borders.try_reserve(left.len() + right.len())?;
-        let along = |cut_side: &[Segment], i: usize| {
+        let along = |cut_side: &[OwnedPart], i: usize| {
             cut_side.get(i).map_or(f64::INFINITY, |segment| segment.start[axis] * direction)
         };
         let mut emit = |ends: [Vector; 2], owners: [Owner; 2]| {
@@ -112,6 +112,6 @@ pub(super) fn award(piece: &Piece, owner: Owner, cuts: &mut [Cut]) {
     for (corner, end) in piece.edges() {
         let side = corner.cut_side.side();
         let start = [corner.at, end][side];
-        cuts[corner.cut_side.cut()].cut_sides[side].push(Segment { start, owner });
+        cuts[corner.cut_side.cut()].cut_sides[side].push(OwnedPart { start, owner });
     }
 }

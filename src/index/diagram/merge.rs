@@ -7,7 +7,7 @@ use geo::{Area, Coord, MultiPolygon};
 use super::budget::{Budget, Meter};
 use super::cut::{Border, OUTSIDE, Owner};
 use super::polygons::Assembler;
-use super::rings::{Edge, Tracer};
+use super::rings::{OwnBorder, Tracer};
 use super::surface::Surface;
 use crate::index::error::Result;
 use crate::index::support::{Interrupt, memory, threads};
@@ -34,9 +34,9 @@ struct HalfBorder<'a> {
 }
 
 impl HalfBorder<'_> {
-    fn edge(&self) -> Edge {
+    fn edge(&self) -> OwnBorder {
         let (ends, side) = (self.border.ends, usize::from(self.border.owners[0] != self.owner));
-        Edge { from: ends[side], to: ends[1 - side], neighbour: self.neighbour }
+        OwnBorder { from: ends[side], to: ends[1 - side], neighbour: self.neighbour }
     }
 }
 

@@ -12,7 +12,7 @@ use super::vector::{self, Vector, cross, dot, minus};
 
 /// A border with its owner on the left.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Edge {
+pub(super) struct OwnBorder {
     pub from: Vector,
     pub to: Vector,
     pub neighbour: Owner,
@@ -22,7 +22,7 @@ pub(super) struct Edge {
 #[derive(Debug, Default)]
 pub(super) struct Tracer {
     used: Vec<bool>,
-    ring: Vec<Edge>,
+    ring: Vec<OwnBorder>,
     run: Vec<Vector>,
     corners: Vec<Vector>,
     pending: Vec<usize>,
@@ -34,7 +34,7 @@ impl Tracer {
     pub fn trace(
         &mut self,
         surface: &impl Surface,
-        (owner, edges): (Owner, &mut [Edge]),
+        (owner, edges): (Owner, &mut [OwnBorder]),
         refinement: impl Fn(Owner) -> u8,
         mut emit: impl FnMut(&[Coord]),
     ) {
@@ -68,7 +68,7 @@ impl Tracer {
 
     /// Follows the sorted `edges` from `first` until they return. The ring starts where a run does,
     /// or if it is one run, at its least vertex.
-    fn chain(&mut self, edges: &[Edge], first: usize) {
+    fn chain(&mut self, edges: &[OwnBorder], first: usize) {
         self.ring.clear();
         let mut next = Some(first);
         while let Some(i) = next {

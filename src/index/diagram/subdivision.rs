@@ -4,7 +4,7 @@ use fearless_simd::Level;
 
 use super::bounds::{Bounds, Decision};
 use super::budget::{EXCEEDED, Meter};
-use super::cut::{self, Border, Cut, Segment};
+use super::cut::{self, Border, Cut, OwnedPart};
 use super::piece::{CutSide, Line, Piece};
 use super::surface::Surface;
 use super::tile::{Split, Tile};
@@ -16,7 +16,7 @@ const MAX_DEPTH: usize = 250;
 pub(super) struct Subdivided {
     pub borders: Vec<Border>,
     /// The owners along each edge of the tile.
-    pub rim: Vec<(CutSide, Vec<Segment>)>,
+    pub rim: Vec<(CutSide, Vec<OwnedPart>)>,
 }
 
 pub(super) fn subdivide(

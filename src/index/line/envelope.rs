@@ -42,17 +42,17 @@ struct Curve {
 
 /// Where a curve steps next. The order is reversed, so that the heap yields the leftmost.
 #[derive(PartialEq)]
-struct Event(f64, usize);
+struct Step(f64, usize);
 
-impl Eq for Event {}
+impl Eq for Step {}
 
-impl Ord for Event {
+impl Ord for Step {
     fn cmp(&self, other: &Self) -> Ordering {
         sort::order(other.0, self.0)
     }
 }
 
-impl PartialOrd for Event {
+impl PartialOrd for Step {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
@@ -69,7 +69,7 @@ pub(crate) struct Envelope {
     /// Places in `curves`, in use and free.
     active: Vec<usize>,
     spare: Vec<usize>,
-    events: BinaryHeap<Event>,
+    events: BinaryHeap<Step>,
     /// The least likeliness that can change the winner.
     contending: f64,
     owner: Option<u32>,
@@ -156,7 +156,7 @@ impl Envelope {
             while self.next_start() == x {
                 may_change |= self.start_curve()? >= self.contending;
             }
-            while let Some(&Event(_, curve)) = self.events.peek().filter(|event| event.0 == x) {
+            while let Some(&Step(_, curve)) = self.events.peek().filter(|event| event.0 == x) {
                 self.events.pop();
                 may_change |= self.step(curve) >= self.contending;
             }
@@ -242,7 +242,7 @@ impl Envelope {
         };
         curve.likeliness = location.sites.p * absence;
         if let Some(other) = self.locations.get(other) {
-            self.events.push(Event(location.x.midpoint(other.x), id));
+            self.events.push(Step(location.x.midpoint(other.x), id));
         }
         curve.likeliness
     }

@@ -9,7 +9,7 @@ mod table;
 pub(super) use self::envelope::Envelope;
 pub(super) use self::sorted::{LineSite, Sorted};
 use self::table::BucketTable;
-pub(super) use self::table::Stretches;
+pub(super) use self::table::LineOwners;
 use crate::index::error::{Result, ensure_intact};
 use crate::index::support::Interrupt;
 use crate::index::tree::Tree;
@@ -29,16 +29,16 @@ impl LineCells {
         let sorted = Sorted::of(tree)?;
         let budget = LEAST_WORK.max(WORK_PER_SITE * sorted.xs.len());
         let envelope = Envelope::new(tree, &sorted, budget, interrupted)?;
-        let stretches = Stretches::new(envelope, interrupted)?;
+        let stretches = LineOwners::new(envelope, interrupted)?;
         Ok(Self { table: BucketTable::new(stretches, sorted.range)?, sorted })
     }
 
     /// All of it that is saved.
-    pub fn stretches(&self) -> &Stretches {
+    pub fn stretches(&self) -> &LineOwners {
         &self.table.stretches
     }
 
-    pub fn restore(stretches: Stretches, tree: &Tree) -> Result<Self> {
+    pub fn restore(stretches: LineOwners, tree: &Tree) -> Result<Self> {
         ensure_intact(tree.axes == 1, "cells")?;
         stretches.validate(tree.counts.sites)?;
         let sorted = Sorted::of(tree)?;

@@ -25,7 +25,7 @@ const LEAST_DISTANCE: f64 = 1e-149;
 
 /// The line cut into stretches, each with the number of its owner, or `NONE` to ask the tree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Stretches {
+pub(crate) struct LineOwners {
     #[serde(with = "codec::block")]
     breaks: Vec<f64>,
     #[serde(with = "codec::block")]
@@ -37,7 +37,7 @@ pub(crate) struct Stretches {
     pub(super) cells: usize,
 }
 
-impl Stretches {
+impl LineOwners {
     /// Reads the cells of `envelope`, unless they pass their budget.
     pub(super) fn new(mut envelope: Envelope, interrupted: Interrupt) -> Result<Self> {
         let locations = &envelope.locations;
@@ -115,7 +115,7 @@ struct Bucket(f64, [u32; 2]);
 
 #[derive(Debug)]
 pub(super) struct BucketTable {
-    pub stretches: Stretches,
+    pub stretches: LineOwners,
     buckets: Buckets,
     entries: Vec<Bucket>,
     /// The distances between blur and far, as the first and the number of their bit patterns.
@@ -124,8 +124,8 @@ pub(super) struct BucketTable {
 
 impl BucketTable {
     /// `range` is that of the sites.
-    pub fn new(stretches: Stretches, range: [f64; 2]) -> Result<Self> {
-        let Stretches { breaks, owners, blur, far, .. } = &stretches;
+    pub fn new(stretches: LineOwners, range: [f64; 2]) -> Result<Self> {
+        let LineOwners { breaks, owners, blur, far, .. } = &stretches;
         let buckets = Buckets::new(breaks, BUCKETS_PER_BREAK, range)?;
         // A break counts in each bucket that its blur reaches.
         let ended = buckets.earlier(breaks.iter().map(|x| x + blur))?;
@@ -140,7 +140,7 @@ impl BucketTable {
     }
 
     pub fn bytes(&self) -> usize {
-        let Stretches { breaks, owners, .. } = &self.stretches;
+        let LineOwners { breaks, owners, .. } = &self.stretches;
         size_of_val(&breaks[..])
             + size_of_val(&owners[..])
             + size_of_val(&self.entries[..])
@@ -162,7 +162,7 @@ impl BucketTable {
 
     #[cold]
     fn owner_in_crowd(&self, x: f64, crowd: std::ops::Range<usize>) -> u32 {
-        let Stretches { breaks, owners, blur, far, .. } = &self.stretches;
+        let LineOwners { breaks, owners, blur, far, .. } = &self.stretches;
         let stretch = crowd.start + breaks[crowd.clone()].partition_point(|at| x - at > *blur);
         let clear = breaks.get(stretch).is_none_or(|at| at - x > *blur)
             && (x - breaks[crowd.start]).abs() < *far;

@@ -247,8 +247,8 @@ impl Serialize for Graph {
 
 impl<'de> Deserialize<'de> for Graph {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        type Saved = (Facts, [SortedIds; 2], Block<Edge>, Option<(Lines, Block<Segment>)>);
-        let (facts, ids, Block(edges), lines) = Saved::deserialize(deserializer)?;
+        type SavedGraph = (Facts, [SortedIds; 2], Block<Edge>, Option<(Lines, Block<Segment>)>);
+        let (facts, ids, Block(edges), lines) = SavedGraph::deserialize(deserializer)?;
         let restore = || {
             ids.iter().try_for_each(SortedIds::validate)?;
             let most_nodes = ids[0].len()

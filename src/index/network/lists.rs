@@ -102,13 +102,13 @@ impl Lists {
 }
 
 /// The bits of a cost, which order as it does; a node; and a site.
-type Label = (u64, u32, u32);
+type Arrival = (u64, u32, u32);
 
 /// A queue whose least key never falls. Unlike a binary heap, it goes through memory in order.
 struct RadixHeap {
     last: u64,
     /// By the highest bit in which a key differs from the last.
-    buckets: [Vec<Label>; 65],
+    buckets: [Vec<Arrival>; 65],
 }
 
 impl Default for RadixHeap {
@@ -119,12 +119,12 @@ impl Default for RadixHeap {
 
 impl RadixHeap {
     #[inline(always)]
-    fn push(&mut self, label: Label) -> Result<()> {
+    fn push(&mut self, label: Arrival) -> Result<()> {
         memory::push(&mut self.buckets[64 - (label.0 ^ self.last).leading_zeros() as usize], label)
     }
 
     #[inline(always)]
-    fn pop(&mut self) -> Result<Option<Label>> {
+    fn pop(&mut self) -> Result<Option<Arrival>> {
         if let Some(first @ 1..) = self.buckets.iter().position(|bucket| !bucket.is_empty()) {
             let mut labels = std::mem::take(&mut self.buckets[first]);
             self.last = labels.iter().fold(u64::MAX, |least, label| least.min(label.0));

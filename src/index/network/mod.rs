@@ -21,7 +21,7 @@ mod travel;
 pub use self::graph::{Direction, Graph};
 pub use self::links::{Link, Links};
 pub(crate) use self::lists::Lists;
-pub(super) use self::routes::{Routes, Scratch};
+pub(super) use self::routes::{RouteBuffers, Routes};
 #[cfg(feature = "cli")]
 pub(super) use self::samples::coverage_along;
 #[cfg(feature = "diagram")]

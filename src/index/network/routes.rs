@@ -23,7 +23,7 @@ const SITE: u32 = 1 << 31;
 /// Buffers for one search after another. An entry counts only if it bears the current search's number,
 /// so nothing is cleared.
 #[derive(Debug, Default)]
-pub(crate) struct Scratch {
+pub(crate) struct RouteBuffers {
     search: u32,
     has_met: Vec<u32>,
     /// The search, and the least cost so far.
@@ -38,7 +38,7 @@ pub(crate) struct Routes<'a> {
     graph: &'a Joined,
     placement: &'a Placement,
     tree: &'a Tree,
-    scratch: &'a mut Scratch,
+    scratch: &'a mut RouteBuffers,
     /// The nodes beside the anchor, each with the cost of getting there.
     starts: [(u32, f64); 2],
     /// What is left of their lists.
@@ -61,11 +61,13 @@ impl<'a> Routes<'a> {
         anchor: Anchor,
         limit: f64,
         excluded: u32,
-        scratch: &'a mut Scratch,
+        scratch: &'a mut RouteBuffers,
     ) -> Result<Self> {
         if scratch.has_met.len() < placement.numbers || scratch.search == u32::MAX {
-            *scratch =
-                Scratch { has_met: memory::zeroed(placement.numbers)?, ..Scratch::default() };
+            *scratch = RouteBuffers {
+                has_met: memory::zeroed(placement.numbers)?,
+                ..RouteBuffers::default()
+            };
         }
         scratch.search += 1;
         scratch.queue.clear();

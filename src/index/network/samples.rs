@@ -2,7 +2,7 @@
 
 use super::anchor::Anchor;
 use super::graph::Graph;
-use super::routes::Scratch;
+use super::routes::RouteBuffers;
 use super::travel::Travel;
 use crate::index::error::Result;
 use crate::index::odds;
@@ -30,7 +30,7 @@ pub(crate) fn coverage_along(
     mut take: impl FnMut(usize, Vec<[f64; 2]>),
 ) -> Result<()> {
     let Some((lines, _)) = &travel.graph.0.lines else { return Ok(()) };
-    let (travel, mut scratch) = (travel.with_lists(tree, &|| false)?, Scratch::default());
+    let (travel, mut scratch) = (travel.with_lists(tree, &|| false)?, RouteBuffers::default());
     for edge in (0..travel.graph.0.edges.len() as u32).filter(|&edge| lines.length(edge) > 0.0) {
         for [from, to] in lines.within(edge, Some(bbox)) {
             let pieces = ((to - from) * lines.length(edge) / step).ceil().clamp(1.0, 1e5);

@@ -7,7 +7,7 @@
 use geo_types::{LineString, MultiLineString};
 
 use super::anchor::Anchor;
-use super::routes::Scratch;
+use super::routes::RouteBuffers;
 use super::travel::Travel;
 use crate::index::diagram::check_bbox;
 use crate::index::error::{Error, Result};
@@ -55,7 +55,7 @@ pub(crate) fn stretches<'a>(
         let mut divider = Divider {
             travel,
             tree,
-            scratch: Scratch::default(),
+            scratch: RouteBuffers::default(),
             rows: Default::default(),
             found: vec![],
         };
@@ -92,7 +92,7 @@ pub(crate) fn stretches<'a>(
 struct Divider<'a> {
     travel: &'a Travel,
     tree: &'a Tree,
-    scratch: Scratch,
+    scratch: RouteBuffers,
     rows: [Vec<Row<TreeSite>>; 2],
     found: Vec<Stretch>,
 }

@@ -34,7 +34,7 @@ pub(super) struct Topology {
 }
 
 /// A link or a part of one, with its place in the list of vertices.
-struct Piece {
+struct LinkPart {
     edge: Edge,
     path: Range<u32>,
     is_flipped: bool,
@@ -78,7 +78,7 @@ impl Topology {
                     _ => cost * (measure(&path, &part) / measure(&path, &whole)).max(0.0),
                 };
                 let edge = Edge { ends, costs: costs.map(cost) };
-                memory::push(&mut pieces, Piece { edge, path: part, is_flipped: false })
+                memory::push(&mut pieces, LinkPart { edge, path: part, is_flipped: false })
             };
             if let Some([source, target]) = links.ids.get(2 * link..2 * link + 2) {
                 let (of_targets, first) = if links.is_table {
@@ -121,8 +121,8 @@ impl Topology {
 
     /// Makes one edge of the pieces that have the same ends and line, so that a point which joins a
     /// street that is listed once in each direction can go both ways.
-    fn merge(&mut self, mut pieces: Vec<Piece>, path: &[u32]) -> Result<()> {
-        let line = |piece: &Piece| {
+    fn merge(&mut self, mut pieces: Vec<LinkPart>, path: &[u32]) -> Result<()> {
+        let line = |piece: &LinkPart| {
             let (vertices, is_flipped) = (&path[indices(&piece.path)], piece.is_flipped);
             (0..vertices.len())
                 .map(move |at| vertices[if is_flipped { vertices.len() - 1 - at } else { at }])
@@ -135,8 +135,9 @@ impl Topology {
                 piece.is_flipped = true;
             }
         }
-        let order =
-            |a: &Piece, b: &Piece| a.edge.ends.cmp(&b.edge.ends).then_with(|| line(a).cmp(line(b)));
+        let order = |a: &LinkPart, b: &LinkPart| {
+            a.edge.ends.cmp(&b.edge.ends).then_with(|| line(a).cmp(line(b)))
+        };
         pieces.sort_unstable_by(order);
         for same in pieces.chunk_by(|a, b| order(a, b).is_eq()) {
             self.has_twins |= same.iter().any(|piece| piece.is_flipped != same[0].is_flipped);
@@ -198,8 +199,8 @@ fn junctions(path: &[u32], starts: &[usize], vertices: usize) -> Result<Vec<Opti
 
 /// Turns round the lines that were drawn from target to source, as in OSMnx's undirected graphs. A node
 /// lies where most of its lines have an end.
-fn orient(pieces: &[Piece], path: &mut [u32], nodes: usize) -> Result<()> {
-    let ends = |path: &[u32], piece: &Piece| {
+fn orient(pieces: &[LinkPart], path: &mut [u32], nodes: usize) -> Result<()> {
+    let ends = |path: &[u32], piece: &LinkPart| {
         [piece.path.start, piece.path.end - 1].map(|at| path[at as usize])
     };
     let mut places = memory::collect(std::iter::repeat_n(None, nodes))?;

@@ -7,7 +7,7 @@ use super::anchor::Anchor;
 use super::graph::Graph;
 use super::lists::Lists;
 use super::placement::Placement;
-use super::routes::{Routes, Scratch};
+use super::routes::{RouteBuffers, Routes};
 use crate::index::error::Result;
 use crate::index::sites::Point;
 use crate::index::support::Interrupt;
@@ -53,7 +53,7 @@ impl Travel {
         anchor: Anchor,
         limit: f64,
         excluded: u32,
-        scratch: &'a mut Scratch,
+        scratch: &'a mut RouteBuffers,
     ) -> Result<Routes<'a>> {
         Routes::new(
             (&self.graph.0, self.placement(tree)?, self.lists.as_deref(), tree),

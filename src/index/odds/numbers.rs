@@ -74,7 +74,7 @@ pub(crate) fn reach(sites: &mut impl Outward, chance: f64) -> Result<Option<f64>
     }
     sites.expect(-(1.0 - chance).ln());
     dispatch!(sites.level(), _ => {
-        while let Some(near) = sites.next()? {
+        while let Some(near) = sites.next_in_any_order()? {
             absence = absence * Absence::of(near.p);
             if absence.coverage() >= wanted {
                 return Ok(Some(sites.reported(near.distance)));

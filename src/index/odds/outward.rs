@@ -20,6 +20,12 @@ pub(crate) trait Outward {
     /// Sums repeat to the last bit if sites at one distance come in an order that their p fixes.
     fn next(&mut self) -> Result<Option<Near<Self::Site>>>;
 
+    /// The same for a product, which any order of the sites at one distance gives alike.
+    #[inline(always)]
+    fn next_in_any_order(&mut self) -> Result<Option<Near<Self::Site>>> {
+        self.next()
+    }
+
     fn id(&self, site: Self::Site) -> Id<'_>;
 
     /// The distance that users see, where [`Near::distance`] only orders as that does.

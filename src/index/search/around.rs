@@ -76,6 +76,14 @@ impl<'a> Around<'a> {
     }
 
     #[inline(always)]
+    fn refill_with_all(&mut self) -> Result<()> {
+        if self.refill(POSSIBLE, self.wanted)? {
+            self.wanted = self.wanted.saturating_mul(2);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn gather(&mut self, shell: Shell) -> Result<()> {
         self.reached =
             self.gatherer.gather(&self.probe, &Shell { after: self.reached, ..shell })?;
@@ -119,9 +127,7 @@ impl Outward for Around<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Result<Option<Near<TreeSite>>> {
-        if self.refill(POSSIBLE, self.wanted)? {
-            self.wanted = self.wanted.saturating_mul(2);
-        }
+        self.refill_with_all()?;
         if self.read >= self.ordered
             && let [first, second, ..] = self.gatherer.hits[self.read..]
             && first.squared == second.squared
@@ -131,6 +137,12 @@ impl Outward for Around<'_> {
             rest[..len].sort_unstable_by_key(|hit| self.probe.tree.probability(hit.slot).to_bits());
             self.ordered = self.read + len;
         }
+        Ok(self.take())
+    }
+
+    #[inline(always)]
+    fn next_in_any_order(&mut self) -> Result<Option<Near<TreeSite>>> {
+        self.refill_with_all()?;
         Ok(self.take())
     }
 

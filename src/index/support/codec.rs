@@ -16,19 +16,19 @@ const HEADER: usize = TAG.len() + size_of::<u64>();
 
 /// The bytes of `value`.
 pub(crate) fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>> {
-    let mut sink = Sink([*TAG, [0; 8]].concat());
+    let mut sink = ByteSink([*TAG, [0; 8]].concat());
     // Our types have known lengths, so only memory can fail them.
     bincode::serde::encode_into_writer(value, &mut sink, config::legacy())
         .map_err(|_| Error::OutOfMemory)?;
-    let Sink(mut bytes) = sink;
+    let ByteSink(mut bytes) = sink;
     let checksum = xxh3_64(&bytes[HEADER..]);
     bytes[TAG.len()..HEADER].copy_from_slice(&checksum.to_le_bytes());
     Ok(bytes)
 }
 
-struct Sink(Vec<u8>);
+struct ByteSink(Vec<u8>);
 
-impl Writer for Sink {
+impl Writer for ByteSink {
     fn write(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
         memory::extend(&mut self.0, bytes).map_err(|_| EncodeError::UnexpectedEnd)
     }
@@ -124,7 +124,7 @@ pub(crate) mod block {
     pub fn deserialize<'de, T: Pod, V: From<Vec<T>>, D: Deserializer<'de>>(
         deserializer: D,
     ) -> Result<V, D::Error> {
-        deserializer.deserialize_seq(Block(PhantomData)).map(V::from)
+        deserializer.deserialize_seq(BlockVisitor(PhantomData)).map(V::from)
     }
 
     struct Bytes<'a>(&'a [u8]);
@@ -135,9 +135,9 @@ pub(crate) mod block {
         }
     }
 
-    struct Block<T>(PhantomData<T>);
+    struct BlockVisitor<T>(PhantomData<T>);
 
-    impl<'de, T: Pod> Visitor<'de> for Block<T> {
+    impl<'de, T: Pod> Visitor<'de> for BlockVisitor<T> {
         type Value = Vec<T>;
 
         fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -149,7 +149,7 @@ pub(crate) mod block {
                 return Err(Error::custom("a block of another byte order"));
             };
             let mut values = memory::with_capacity(len).map_err(A::Error::custom)?;
-            while block.next_element_seed(Piece(&mut values))?.is_some() {}
+            while block.next_element_seed(Appender(&mut values))?.is_some() {}
             if values.len() == len {
                 Ok(values)
             } else {
@@ -159,9 +159,9 @@ pub(crate) mod block {
     }
 
     /// Appends a piece to the values before it.
-    struct Piece<'a, T>(&'a mut Vec<T>);
+    struct Appender<'a, T>(&'a mut Vec<T>);
 
-    impl<'de, T: Pod> DeserializeSeed<'de> for Piece<'_, T> {
+    impl<'de, T: Pod> DeserializeSeed<'de> for Appender<'_, T> {
         type Value = ();
 
         fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -169,7 +169,7 @@ pub(crate) mod block {
         }
     }
 
-    impl<T: Pod> Visitor<'_> for Piece<'_, T> {
+    impl<T: Pod> Visitor<'_> for Appender<'_, T> {
         type Value = ();
 
         fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

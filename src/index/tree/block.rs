@@ -31,30 +31,30 @@ impl CacheLine {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum BlockKind {
     Leaf,
     Node,
 }
 
-impl Kind {
+impl BlockKind {
     /// Leaves are at height 0.
     pub fn at(height: usize) -> Self {
-        if height == 0 { Kind::Leaf } else { Kind::Node }
+        if height == 0 { BlockKind::Leaf } else { BlockKind::Node }
     }
 
     #[inline(always)]
     pub const fn lanes(self) -> usize {
         match self {
-            Kind::Leaf => LEAF,
-            Kind::Node => FANOUT,
+            BlockKind::Leaf => LEAF,
+            BlockKind::Node => FANOUT,
         }
     }
 
     #[inline(always)]
     pub const fn lines(self, axes: usize) -> usize {
         match self {
-            Kind::Leaf => 2 * (axes + 1) + 1,
-            Kind::Node => 2 * axes + 4,
+            BlockKind::Leaf => 2 * (axes + 1) + 1,
+            BlockKind::Node => 2 * axes + 4,
         }
     }
 
@@ -62,8 +62,8 @@ impl Kind {
     pub fn vacant(self, axes: usize) -> Vec<CacheLine> {
         let (below, above) = (f64::NEG_INFINITY, f64::INFINITY);
         let columns = match self {
-            Kind::Leaf => [vec![above; 2 * axes], vec![0.0; 2]].concat(),
-            Kind::Node => [[above, below].repeat(axes), vec![0.0, 1.0, 0.0]].concat(),
+            BlockKind::Leaf => [vec![above; 2 * axes], vec![0.0; 2]].concat(),
+            BlockKind::Node => [[above, below].repeat(axes), vec![0.0, 1.0, 0.0]].concat(),
         };
         let links = bytemuck::cast([NONE; 16]);
         columns.into_iter().map(|value| CacheLine([value; 8])).chain([links]).collect()
@@ -100,7 +100,7 @@ impl Kind {
     pub fn summarise<S: Simd>(self, simd: S, block: &[CacheLine], lane: &mut Vec<f64>) {
         lane.clear();
         let (greatest_p, absence) = match self {
-            Kind::Leaf => {
+            BlockKind::Leaf => {
                 let leaf = Leaf(block);
                 for axis in 0..leaf.axes() {
                     let [a, b] = leaf.column(simd, axis);
@@ -112,7 +112,7 @@ impl Kind {
                 let [a, b] = leaf.probabilities(simd);
                 (a.max(b), Absence::of(a) * Absence::of(b))
             }
-            Kind::Node => {
+            BlockKind::Node => {
                 let node = Node(block);
                 for axis in 0..node.axes() {
                     let (low, high) = node.sides(simd, axis);
@@ -196,7 +196,7 @@ impl Node<'_> {
 
     #[inline(always)]
     pub fn child(self, lane: usize) -> u32 {
-        Kind::Node.links(self.0)[lane % FANOUT]
+        BlockKind::Node.links(self.0)[lane % FANOUT]
     }
 
     /// The children whose boxes hold `point`.

@@ -4,7 +4,7 @@
 
 use fearless_simd::Level;
 
-use super::block::{CacheLine, FANOUT, Kind, LEAF, Leaf, NONE};
+use super::block::{BlockKind, CacheLine, FANOUT, LEAF, Leaf, NONE};
 use super::chunked::Chunked;
 use super::storage::{Blocks, CHUNK_BLOCKS, Counts, Tree, summarise};
 use crate::index::error::Result;
@@ -38,12 +38,13 @@ impl Tree {
     /// The tree over `leaves`, whose sites are numbered by `ids`.
     pub(super) fn over(leaves: Vec<CacheLine>, space: Space, ids: SortedIds) -> Result<Self> {
         let (level, axes, len) = (Level::new(), space.axes(), ids.len());
-        let leaves: Chunked<CacheLine, CHUNK_BLOCKS> = Chunked::new(leaves, Kind::Leaf.lines(axes));
+        let leaves: Chunked<CacheLine, CHUNK_BLOCKS> =
+            Chunked::new(leaves, BlockKind::Leaf.lines(axes));
         let (mut slots, mut counts) =
             (memory::collect(std::iter::repeat_n(NONE, len))?, Counts::default());
         for leaf in 0..leaves.len() {
             let block = leaves.get(leaf);
-            for (lane, &number) in Kind::Leaf.links(block).iter().enumerate() {
+            for (lane, &number) in BlockKind::Leaf.links(block).iter().enumerate() {
                 if let Some(slot) = slots.get_mut(number as usize) {
                     *slot = (leaf * LEAF + lane) as u32;
                     counts.count(Leaf(block).value(axes, lane), 1);
@@ -51,7 +52,7 @@ impl Tree {
             }
         }
 
-        let (vacant, stride) = (Kind::Node.vacant(axes), Kind::Node.lines(axes));
+        let (vacant, stride) = (BlockKind::Node.vacant(axes), BlockKind::Node.lines(axes));
         let above = |blocks: &usize| (*blocks > 1).then(|| blocks.div_ceil(FANOUT));
         let node_count: usize =
             std::iter::successors(Some(leaves.len().div_ceil(FANOUT)), above).sum();
@@ -66,18 +67,18 @@ impl Tree {
                     0 => (leaves.get(child), &mut leaf_parents),
                     _ => (&nodes[child * stride..][..stride], &mut node_parents),
                 };
-                summarise(level, Kind::at(height), block, &mut summary);
+                summarise(level, BlockKind::at(height), block, &mut summary);
                 parents.push((first * FANOUT + i) as u32);
                 if i % FANOUT == 0 {
                     nodes.extend_from_slice(&vacant);
                 }
                 let node = &mut nodes[(first + i / FANOUT) * stride..];
-                Kind::Node.set_lane(node, i % FANOUT, summary.iter().copied(), child as u32);
+                BlockKind::Node.set_lane(node, i % FANOUT, summary.iter().copied(), child as u32);
             }
             (children, height) = (first..nodes.len() / stride, height + 1);
         }
         node_parents.push(NONE);
-        summarise(level, Kind::Node, &nodes[children.start * stride..], &mut summary);
+        summarise(level, BlockKind::Node, &nodes[children.start * stride..], &mut summary);
         Ok(Self {
             space,
             ids: Numbering::new(ids),
@@ -104,7 +105,7 @@ fn leaves<const AXES: usize>(
     interrupted: Interrupt,
 ) -> Result<Vec<CacheLine>> {
     let axes = sites.space().axes();
-    let vacant = Kind::Leaf.vacant(axes);
+    let vacant = BlockKind::Leaf.vacant(axes);
     if sites.is_empty() {
         return Ok(vacant);
     }
@@ -139,7 +140,7 @@ fn leaves<const AXES: usize>(
         for (i, (item, p)) in items.iter().zip(probabilities).enumerate() {
             let leaf = &mut lines[i / LEAF * vacant.len()..][..vacant.len()];
             let values = item.point[..axes].iter().copied().chain([p]);
-            Kind::Leaf.set_lane(leaf, i % LEAF, values, item.number);
+            BlockKind::Leaf.set_lane(leaf, i % LEAF, values, item.number);
         }
         Ok(())
     })?;

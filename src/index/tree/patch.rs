@@ -5,7 +5,7 @@
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::block::{CacheLine, FANOUT, Kind, LEAF, NONE, Node};
+use super::block::{BlockKind, CacheLine, FANOUT, LEAF, NONE, Node};
 use super::build::widest_axis;
 use super::storage::{Blocks, Tree, summarise};
 use crate::index::sites::{Id, Point};
@@ -15,15 +15,15 @@ impl Tree {
     /// Adds a site whose id no other has.
     pub fn insert(&mut self, id: Id, point: &Point, p: f64) {
         let number = self.ids.number(id).unwrap_or_else(|| self.ids.add(id));
-        if self.free_lane(Kind::Node, self.root).is_none() {
+        if self.free_lane(BlockKind::Node, self.root).is_none() {
             let old_root = std::mem::replace(&mut self.root, self.nodes.lines.len() as u32);
-            self.push_block(Kind::Node);
-            self.attach(Kind::Node, old_root, self.root * FANOUT as u32);
+            self.push_block(BlockKind::Node);
+            self.attach(BlockKind::Node, old_root, self.root * FANOUT as u32);
             self.height += 1;
         }
         let mut block = self.root;
         for height in (0..self.height).rev() {
-            let kind = Kind::at(height);
+            let kind = BlockKind::at(height);
             let mut child = self.nearest_child(block, point);
             if self.free_lane(kind, child).is_none() {
                 self.split(height, child, block);
@@ -35,7 +35,7 @@ impl Tree {
                 None => self.blocks(kind).lines.len() as u32 - 1,
             };
         }
-        let lane = self.free_lane(Kind::Leaf, block).expect("a full leaf was split");
+        let lane = self.free_lane(BlockKind::Leaf, block).expect("a full leaf was split");
         if number as usize == self.slots.len() {
             self.slots.push(&[NONE]);
         }
@@ -59,12 +59,17 @@ impl Tree {
     fn write_site(&mut self, slot: u32, number: u32, point: &Point, p: f64) {
         let values = point[..self.axes].iter().copied().chain([p]);
         self.write_lane(0, slot, values, number);
-        let (mut kind, mut block) = (Kind::Leaf, slot / LEAF as u32);
+        let (mut kind, mut block) = (BlockKind::Leaf, slot / LEAF as u32);
         while let Some(parent) = Some(self.parent(kind, block)).filter(|&above| above != NONE) {
             self.attach(kind, block, parent);
-            (kind, block) = (Kind::Node, parent / FANOUT as u32);
+            (kind, block) = (BlockKind::Node, parent / FANOUT as u32);
         }
-        summarise(self.level, Kind::Node, self.nodes.lines.get(block as usize), &mut self.summary);
+        summarise(
+            self.level,
+            BlockKind::Node,
+            self.nodes.lines.get(block as usize),
+            &mut self.summary,
+        );
     }
 
     /// Writes a lane of a block at `height`, and points what it links to back at `place`.
@@ -75,12 +80,12 @@ impl Tree {
         values: impl Iterator<Item = f64>,
         link: u32,
     ) {
-        let kind = Kind::at(height);
+        let kind = BlockKind::at(height);
         let block = self.blocks_mut(kind).lines.get_mut(place as usize / kind.lanes());
         kind.set_lane(block, place as usize % kind.lanes(), values, link);
         let back = match height {
             0 => &mut self.slots,
-            _ => &mut self.blocks_mut(Kind::at(height - 1)).parents,
+            _ => &mut self.blocks_mut(BlockKind::at(height - 1)).parents,
         };
         // Writing the same value would copy a shared chunk for nothing.
         if link != NONE && back.get(link as usize)[0] != place {
@@ -89,21 +94,21 @@ impl Tree {
     }
 
     /// Puts the summary of `block` in the node and lane `parent`.
-    fn attach(&mut self, kind: Kind, block: u32, parent: u32) {
+    fn attach(&mut self, kind: BlockKind, block: u32, parent: u32) {
         let mut summary = std::mem::take(&mut self.summary);
         summarise(self.level, kind, self.blocks(kind).lines.get(block as usize), &mut summary);
-        let height = if kind == Kind::Leaf { 1 } else { 2 };
+        let height = if kind == BlockKind::Leaf { 1 } else { 2 };
         self.write_lane(height, parent, summary.iter().copied(), block);
         self.summary = summary;
     }
 
     /// Moves half of a full block to a new one beside it. `parent` has a free lane.
     fn split(&mut self, height: usize, block: u32, parent: u32) {
-        let (kind, axes) = (Kind::at(height), self.axes);
+        let (kind, axes) = (BlockKind::at(height), self.axes);
         let old: Vec<CacheLine> = self.blocks(kind).lines.get(block as usize).to_vec();
         let corner = |lane: usize| {
             let mut corner = Point::default();
-            let lows = kind.lane(&old, lane).step_by(if kind == Kind::Leaf { 1 } else { 2 });
+            let lows = kind.lane(&old, lane).step_by(if kind == BlockKind::Leaf { 1 } else { 2 });
             corner[..axes].iter_mut().zip(lows).for_each(|(to, low)| *to = low);
             corner
         };
@@ -123,12 +128,12 @@ impl Tree {
             );
             self.write_lane(height, place(block, from), kind.lane(&vacant, 0), NONE);
         }
-        let free = self.free_lane(Kind::Node, parent).expect("a full parent was split");
+        let free = self.free_lane(BlockKind::Node, parent).expect("a full parent was split");
         self.attach(kind, block, self.parent(kind, block));
         self.attach(kind, sibling, parent * FANOUT as u32 + free as u32);
     }
 
-    fn push_block(&mut self, kind: Kind) -> u32 {
+    fn push_block(&mut self, kind: BlockKind) -> u32 {
         let vacant = kind.vacant(self.axes);
         let blocks = self.blocks_mut(kind);
         blocks.lines.push(&vacant);
@@ -136,7 +141,7 @@ impl Tree {
         blocks.lines.len() as u32 - 1
     }
 
-    fn free_lane(&self, kind: Kind, block: u32) -> Option<usize> {
+    fn free_lane(&self, kind: BlockKind, block: u32) -> Option<usize> {
         kind.links(self.blocks(kind).lines.get(block as usize))
             .iter()
             .position(|&link| link == NONE)
@@ -153,7 +158,7 @@ impl Tree {
         node.child(lane.expect("a node has a child"))
     }
 
-    fn blocks_mut(&mut self, kind: Kind) -> &mut Blocks {
-        if kind == Kind::Leaf { &mut self.leaves } else { &mut self.nodes }
+    fn blocks_mut(&mut self, kind: BlockKind) -> &mut Blocks {
+        if kind == BlockKind::Leaf { &mut self.leaves } else { &mut self.nodes }
     }
 }

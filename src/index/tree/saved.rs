@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::block::{CacheLine, Kind, LEAF, Leaf, NONE};
+use super::block::{BlockKind, CacheLine, LEAF, Leaf, NONE};
 use super::storage::Tree;
 use crate::index::error::{Result, ensure_intact};
 use crate::index::limits::MAX_COORDINATE;
@@ -24,10 +24,10 @@ impl<'a> SavedTree<'a> {
     pub fn restore(self, space: Space, ids: SortedIds) -> Result<Tree> {
         space.check_dimensions()?;
         let (axes, len) = (space.axes(), ids.len());
-        let (stride, leaves) = (Kind::Leaf.lines(axes), len.div_ceil(LEAF).max(1));
+        let (stride, leaves) = (BlockKind::Leaf.lines(axes), len.div_ceil(LEAF).max(1));
         ensure_intact(self.0.len() == leaves * stride, "number of leaves")?;
         for block in self.0.chunks_exact(stride) {
-            let valid = Kind::Leaf.links(block).iter().enumerate().all(|(lane, &number)| {
+            let valid = BlockKind::Leaf.links(block).iter().enumerate().all(|(lane, &number)| {
                 let mut coordinates = (0..axes).map(|axis| Leaf(block).value(axis, lane));
                 let p = Leaf(block).value(axes, lane);
                 match number {

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::block::{CacheLine, Kind, LEAF, Leaf, NONE, squared_distance};
+use super::block::{BlockKind, CacheLine, LEAF, Leaf, NONE, squared_distance};
 use super::chunked::Chunked;
 use crate::index::odds::Absence;
 use crate::index::sites::{Id, Numbering, Point, Space, sphere};
@@ -122,14 +122,14 @@ impl Tree {
     #[inline(always)]
     pub fn number(&self, slot: u32) -> u32 {
         let (leaf, lane) = self.leaf_of(slot);
-        Kind::Leaf.links(leaf.0)[lane]
+        BlockKind::Leaf.links(leaf.0)[lane]
     }
 
     /// The probability and number of the site in `slot`.
     #[inline(always)]
     pub fn site(&self, slot: u32) -> (f64, u32) {
         let (leaf, lane) = self.leaf_of(slot);
-        (leaf.value(self.axes, lane), Kind::Leaf.links(leaf.0)[lane])
+        (leaf.value(self.axes, lane), BlockKind::Leaf.links(leaf.0)[lane])
     }
 
     #[inline(always)]
@@ -176,16 +176,16 @@ impl Tree {
         std::array::from_fn(|axis| if axis < self.axes { self.coordinate(slot, axis) } else { 0.0 })
     }
 
-    pub(super) fn blocks(&self, kind: Kind) -> &Blocks {
-        if kind == Kind::Leaf { &self.leaves } else { &self.nodes }
+    pub(super) fn blocks(&self, kind: BlockKind) -> &Blocks {
+        if kind == BlockKind::Leaf { &self.leaves } else { &self.nodes }
     }
 
-    pub(super) fn parent(&self, kind: Kind, block: u32) -> u32 {
+    pub(super) fn parent(&self, kind: BlockKind, block: u32) -> u32 {
         self.blocks(kind).parents.get(block as usize)[0]
     }
 }
 
 /// Writes the lane that stands for `block` in its parent.
-pub(super) fn summarise(level: Level, kind: Kind, block: &[CacheLine], lane: &mut Vec<f64>) {
+pub(super) fn summarise(level: Level, kind: BlockKind, block: &[CacheLine], lane: &mut Vec<f64>) {
     dispatch!(level, simd => kind.summarise(simd, block, lane));
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*, u64x8};
 
-use super::block::{FANOUT, Kind, LEAF, Leaf, NONE, Node};
+use super::block::{BlockKind, FANOUT, LEAF, Leaf, NONE, Node};
 use super::storage::Tree;
 use crate::index::sites::{FAR, Point, Space, sphere};
 use crate::index::support::memory;
@@ -117,7 +117,7 @@ impl Probe<'_> {
         let (mut block, mut height) = (tree.root, tree.height);
         loop {
             let node =
-                Node(tree.nodes.lines.get_with_stride(block as usize, Kind::Node.lines(axes)));
+                Node(tree.nodes.lines.get_with_stride(block as usize, BlockKind::Node.lines(axes)));
             let left = visitor.node(simd, node, (block, height)).to_bitmask();
             let mut visit = Visit { node, near: node.nearest(simd, self.point), left };
             // A child around the point is the nearest, which is quicker to see than its distance.
@@ -129,7 +129,9 @@ impl Probe<'_> {
                     let next = node.child(visit.first::<V>(visit.left));
                     if next != NONE {
                         memory::prefetch(
-                            tree.nodes.lines.get_with_stride(next as usize, Kind::Node.lines(axes)),
+                            tree.nodes
+                                .lines
+                                .get_with_stride(next as usize, BlockKind::Node.lines(axes)),
                         );
                     }
                 }
@@ -158,17 +160,18 @@ impl Probe<'_> {
                 if large && visit.left != 0 {
                     // The next leaf is on its way while this one is read.
                     let next = visit.first::<V>(visit.left);
-                    let next = tree
-                        .leaves
-                        .lines
-                        .get_with_stride(visit.node.child(next) as usize, Kind::Leaf.lines(axes));
+                    let next = tree.leaves.lines.get_with_stride(
+                        visit.node.child(next) as usize,
+                        BlockKind::Leaf.lines(axes),
+                    );
                     memory::prefetch(
                         &next[..2 * (axes + usize::from(visitor.reads_probabilities()))],
                     );
                 }
-                let leaf =
-                    Leaf(tree.leaves.lines.get_with_stride(block as usize, Kind::Leaf.lines(axes)));
-                memory::prefetch(&Kind::Leaf.links(leaf.0)[..1]);
+                let leaf = Leaf(
+                    tree.leaves.lines.get_with_stride(block as usize, BlockKind::Leaf.lines(axes)),
+                );
+                memory::prefetch(&BlockKind::Leaf.links(leaf.0)[..1]);
                 let mut squared = leaf.squared(simd, self.point);
                 if matches!(self.space, Space::Sphere)
                     && squared[0].max(squared[1]).simd_gt(FAR).any_true()
@@ -224,7 +227,7 @@ impl Probe<'_> {
         if self.excluded != NONE {
             let mut block = self.excluded / LEAF as u32;
             for height in 0..self.tree.height {
-                path[height + 1] = self.tree.parent(Kind::at(height), block);
+                path[height + 1] = self.tree.parent(BlockKind::at(height), block);
                 block = path[height + 1] / FANOUT as u32;
             }
         }

@@ -9,7 +9,7 @@ mod value;
 
 #[cfg(feature = "extension")]
 pub use failure::guarded_code;
-pub use plan::{Inputs, Shape};
+pub use plan::{Inputs, Signature};
 pub use scalar::{Call, Function, register_function};
-pub use table::{Rows, register_table};
+pub use table::{TableFunction, register_table};
 pub use value::{Argument, Output};

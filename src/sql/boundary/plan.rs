@@ -12,7 +12,7 @@ use rusqlite::ffi;
 use crate::dataset::Error;
 
 /// What a table-valued function takes and gives.
-pub struct Shape {
+pub struct Signature {
     pub name: &'static CStr,
     pub usage: &'static str,
     /// Each result column, perhaps with its type.
@@ -39,7 +39,7 @@ pub struct Constraint {
 }
 
 /// How to run one use of the function.
-pub struct Plan {
+pub struct QueryPlan {
     /// The constraints to hand over, in order, and whether SQLite may then skip its own test.
     pub inputs: Vec<(usize, bool)>,
     pub text: String,
@@ -59,7 +59,7 @@ const SORTS_TIES: u8 = b'$';
 /// Precedes the column of a parameter that the query uses but does not give.
 const MISUSED: u8 = b'!';
 
-impl Shape {
+impl Signature {
     pub fn declaration(&self) -> String {
         // These names must not make a column of the user's ambiguous, as `x` would.
         let arguments = (1..=self.arguments).map(|place| format!("lnn_argument_{place} HIDDEN"));
@@ -78,7 +78,7 @@ impl Shape {
         &self,
         constraints: &[Constraint],
         is_used: impl Fn(usize) -> bool,
-    ) -> Option<Plan> {
+    ) -> Option<QueryPlan> {
         let (mut inputs, mut arguments) = (vec![], vec![]);
         for column in self.results.len()..self.first_parameter() + self.parameters.len() {
             let is_equality = |constraint: &Constraint| {
@@ -101,14 +101,14 @@ impl Shape {
                 None if constraints.iter().any(is_equality) => return None,
                 None if column >= self.first_parameter() && is_used(column) => {
                     let text = [MISUSED.into(), character(column)].iter().collect();
-                    return Some(Plan { inputs: vec![], text });
+                    return Some(QueryPlan { inputs: vec![], text });
                 }
                 None => {}
             }
         }
         let bounds = (0..constraints.len()).filter(|&place| self.ends_rows(&constraints[place]));
         inputs.extend(bounds.take(MOST_BOUNDS).map(|place| (place, false)));
-        Some(Plan::new(constraints, inputs, arguments))
+        Some(QueryPlan::new(constraints, inputs, arguments))
     }
 
     fn ends_rows(&self, constraint: &Constraint) -> bool {
@@ -157,12 +157,12 @@ impl Shape {
     }
 }
 
-impl Plan {
+impl QueryPlan {
     /// Takes on the order `wanted` if the rows can come in it, and tells whether they can. `sorts_text`
     /// tells whether the database orders text as we do.
     pub fn order(
         &mut self,
-        shape: &Shape,
+        shape: &Signature,
         wanted: &[(usize, bool)],
         sorts_text: impl Fn() -> bool,
     ) -> bool {

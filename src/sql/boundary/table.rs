@@ -12,13 +12,13 @@ use rusqlite::ffi;
 use rusqlite::types::ValueRef;
 
 use super::failure::{check, free, guarded, guarded_code, message};
-use super::plan::{Constraint, Inputs, Shape};
+use super::plan::{Constraint, Inputs, Signature};
 use super::value::{Argument, Output, OwnedArgument};
 use crate::dataset::{Error, Result, Session};
 
 /// The rows of one use of a function, for one point after another.
-pub trait Rows {
-    fn new(shape: &'static Shape) -> Self;
+pub trait TableFunction {
+    fn new(shape: &'static Signature) -> Self;
 
     /// Moves to the first row, and tells whether there is one. `values` are those of `inputs`.
     fn start(
@@ -45,14 +45,14 @@ pub trait Rows {
 
 struct Module {
     session: Rc<Session>,
-    shape: &'static Shape,
+    shape: &'static Signature,
 }
 
 #[repr(C)]
 struct VirtualTable<R> {
     base: ffi::sqlite3_vtab,
     session: Rc<Session>,
-    shape: &'static Shape,
+    shape: &'static Signature,
     /// Numbers the plans, and with them the places in statements where the function is used.
     plans: Cell<c_int>,
     /// The cursor whose opening was the last thing to happen to any cursor, if there is one.
@@ -72,9 +72,9 @@ struct TableCursor<R> {
     rows: Box<R>,
 }
 
-pub fn register_table<R: Rows>(
+pub fn register_table<R: TableFunction>(
     session: &Rc<Session>,
-    shape: &'static Shape,
+    shape: &'static Signature,
 ) -> rusqlite::Result<()> {
     let methods: &'static ffi::sqlite3_module = const {
         &ffi::sqlite3_module {
@@ -109,7 +109,7 @@ pub fn register_table<R: Rows>(
 // SQLite calls the methods below one at a time for each connection, with the pointers that `connect`
 // and `open` gave it, and keeps a table until its cursors are closed. Each SAFETY note rests on that.
 
-unsafe extern "C" fn connect<R: Rows>(
+unsafe extern "C" fn connect<R: TableFunction>(
     db: *mut ffi::sqlite3,
     module: *mut c_void,
     _: c_int,
@@ -143,7 +143,7 @@ unsafe extern "C" fn connect<R: Rows>(
     })
 }
 
-unsafe extern "C" fn disconnect<R: Rows>(table: *mut ffi::sqlite3_vtab) -> c_int {
+unsafe extern "C" fn disconnect<R: TableFunction>(table: *mut ffi::sqlite3_vtab) -> c_int {
     // SAFETY: the table is not used again.
     let table = unsafe { Box::from_raw(table.cast::<VirtualTable<R>>()) };
     guarded_code(move || {
@@ -153,7 +153,7 @@ unsafe extern "C" fn disconnect<R: Rows>(table: *mut ffi::sqlite3_vtab) -> c_int
     })
 }
 
-unsafe extern "C" fn best_index<R: Rows>(
+unsafe extern "C" fn best_index<R: TableFunction>(
     table: *mut ffi::sqlite3_vtab,
     raw: *mut ffi::sqlite3_index_info,
 ) -> c_int {
@@ -203,7 +203,7 @@ unsafe extern "C" fn best_index<R: Rows>(
     })
 }
 
-unsafe extern "C" fn open<R: Rows>(
+unsafe extern "C" fn open<R: TableFunction>(
     table: *mut ffi::sqlite3_vtab,
     result: *mut *mut ffi::sqlite3_vtab_cursor,
 ) -> c_int {
@@ -226,7 +226,7 @@ unsafe extern "C" fn open<R: Rows>(
     })
 }
 
-unsafe extern "C" fn close<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int {
+unsafe extern "C" fn close<R: TableFunction>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: the cursor is not used again, and one that was just opened is still open.
     guarded_code(|| unsafe {
         let table = &*(*raw).pVtab.cast::<VirtualTable<R>>();
@@ -247,7 +247,7 @@ unsafe extern "C" fn close<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int
     })
 }
 
-unsafe extern "C" fn filter<R: Rows>(
+unsafe extern "C" fn filter<R: TableFunction>(
     raw: *mut ffi::sqlite3_vtab_cursor,
     plan: c_int,
     text: *const c_char,
@@ -274,7 +274,7 @@ unsafe extern "C" fn filter<R: Rows>(
     }
 }
 
-unsafe extern "C" fn next<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int {
+unsafe extern "C" fn next<R: TableFunction>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: the cursor is open.
     unsafe { step::<R>(raw, |table, cursor| cursor.rows.advance(&table.session)) }
 }
@@ -284,7 +284,7 @@ unsafe extern "C" fn next<R: Rows>(raw: *mut ffi::sqlite3_vtab_cursor) -> c_int 
 /// # Safety
 /// The cursor must be open.
 #[inline]
-unsafe fn step<R: Rows>(
+unsafe fn step<R: TableFunction>(
     raw: *mut ffi::sqlite3_vtab_cursor,
     advance: impl FnOnce(&VirtualTable<R>, &mut TableCursor<R>) -> Result<bool>,
 ) -> c_int {
@@ -302,12 +302,12 @@ unsafe fn step<R: Rows>(
     }
 }
 
-unsafe extern "C" fn eof<R: Rows>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
+unsafe extern "C" fn eof<R: TableFunction>(cursor: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     // SAFETY: the cursor is open.
     unsafe { (!(*cursor.cast::<TableCursor<R>>()).has_row).into() }
 }
 
-unsafe extern "C" fn column<R: Rows>(
+unsafe extern "C" fn column<R: TableFunction>(
     raw: *mut ffi::sqlite3_vtab_cursor,
     context: *mut ffi::sqlite3_context,
     column: c_int,
@@ -341,7 +341,7 @@ unsafe extern "C" fn column<R: Rows>(
     error.code()
 }
 
-unsafe extern "C" fn rowid<R: Rows>(
+unsafe extern "C" fn rowid<R: TableFunction>(
     cursor: *mut ffi::sqlite3_vtab_cursor,
     result: *mut i64,
 ) -> c_int {

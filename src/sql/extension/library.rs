@@ -37,7 +37,7 @@ mod platform {
 
     /// Loads a copy of the library's file for good, and gives the address of its `symbol`.
     pub fn load_copy(symbol: &CStr) -> Option<NonNull<c_void>> {
-        let scratch = Scratch::new().ok()?;
+        let scratch = Scratch::on_disk().ok()?;
         let copy = scratch.path().join("liblnn");
         std::fs::copy(FILE.get()?.as_ref()?, &copy).ok()?;
         let copy = CString::new(copy.as_os_str().as_bytes()).ok()?;

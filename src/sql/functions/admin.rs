@@ -9,7 +9,7 @@ use super::arguments::text;
 use crate::dataset::admin::{self, Build};
 use crate::dataset::{Error, Result, Session, report};
 use crate::sql::boundary::{Call, Function, register_function};
-use crate::store::catalogue::Entry;
+use crate::store::catalogue::CatalogueEntry;
 use crate::store::request::Request;
 
 pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
@@ -24,9 +24,9 @@ pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
 const WRITES: c_int = ffi::SQLITE_DIRECTONLY;
 
 /// The dataset that the call's one argument names.
-fn entry(call: &Call, function: &CStr) -> Result<Entry> {
+fn entry(call: &Call, function: &CStr) -> Result<CatalogueEntry> {
     match call.arguments {
-        [name] => Entry::find(&call.session().db, text(name, "the dataset's name")?),
+        [name] => CatalogueEntry::find(&call.session().db, text(name, "the dataset's name")?),
         _ => Err(Error::usage(format!("usage: {}(name)", function.to_string_lossy()))),
     }
 }

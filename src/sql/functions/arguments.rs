@@ -2,7 +2,7 @@
 
 use rusqlite::types::ValueRef;
 
-use crate::crs::Kind;
+use crate::crs::CrsKind;
 use crate::dataset::{Error, Result, View};
 use crate::index::Space;
 use crate::index::support::memory;
@@ -225,7 +225,7 @@ fn wrong_length(view: &View, found: usize) -> Error {
 fn coordinates(view: &View) -> String {
     match view.space() {
         _ if view.takes_nodes() => "the id of a node or an origin".into(),
-        _ if view.kind() == Kind::WebMercator => "2 coordinates (x, y)".into(),
+        _ if view.kind() == CrsKind::WebMercator => "2 coordinates (x, y)".into(),
         Space::Sphere => "2 coordinates (longitude, latitude)".into(),
         Space::Euclidean(1) => "1 coordinate".into(),
         Space::Euclidean(dimensions) => format!("{dimensions} coordinates"),

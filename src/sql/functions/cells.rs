@@ -8,10 +8,10 @@ use super::arguments::{self, unexpected};
 use crate::dataset::{Error, Result, Session, View};
 use crate::index::support::memory;
 use crate::index::{Intervals, OwnedId};
-use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
+use crate::sql::boundary::{Argument, Inputs, Output, Signature, TableFunction};
 use crate::store::host;
 
-pub static SHAPE: Shape = Shape {
+pub static SHAPE: Signature = Signature {
     name: c"lnn_cells",
     usage: "SELECT ... FROM lnn_cells(name [, partition])",
     results: &["id", "lo REAL", "hi REAL", "geometry TEXT", "wkb BLOB", "area REAL", "length REAL"],
@@ -34,16 +34,16 @@ const BBOX: usize = SHAPE.first_parameter();
 const ENCODING_BYTES_PER_VERTEX: usize = 256;
 
 #[derive(Default)]
-pub struct Cells {
+pub struct CellRows {
     view: Option<View>,
     bbox: Vec<u8>,
     /// The cells to come: a line's are computed as they are read.
     intervals: Option<Intervals>,
-    regions: std::vec::IntoIter<(OwnedId, Cell)>,
-    current: Option<(OwnedId, Cell)>,
+    regions: std::vec::IntoIter<(OwnedId, CellRow)>,
+    current: Option<(OwnedId, CellRow)>,
 }
 
-enum Cell {
+enum CellRow {
     Interval {
         lo: f64,
         hi: f64,
@@ -56,8 +56,8 @@ enum Cell {
     },
 }
 
-impl Rows for Cells {
-    fn new(_: &'static Shape) -> Self {
+impl TableFunction for CellRows {
+    fn new(_: &'static Signature) -> Self {
         Self::default()
     }
 
@@ -85,7 +85,10 @@ impl Rows for Cells {
                 let cells = stretches.map(|own| {
                     (
                         own.id.into(),
-                        Cell::Shape { geometry: own.geometry.into(), size: (own.length, LENGTH) },
+                        CellRow::Shape {
+                            geometry: own.geometry.into(),
+                            size: (own.length, LENGTH),
+                        },
                     )
                 });
                 (self.intervals, self.regions) = (None, memory::collect(cells)?.into_iter());
@@ -101,7 +104,10 @@ impl Rows for Cells {
                 let cells = regions.map(|region| {
                     (
                         region.id.into(),
-                        Cell::Shape { geometry: region.geometry.into(), size: (region.area, AREA) },
+                        CellRow::Shape {
+                            geometry: region.geometry.into(),
+                            size: (region.area, AREA),
+                        },
                     )
                 });
                 (self.intervals, self.regions) = (None, memory::collect(cells)?.into_iter());
@@ -119,7 +125,7 @@ impl Rows for Cells {
         self.current = match &mut self.intervals {
             Some(intervals) => {
                 let next = intervals.next_interval(&host::interruption(&session.db))?;
-                next.map(|cell| (cell.id.into(), Cell::Interval { lo: cell.lo, hi: cell.hi }))
+                next.map(|cell| (cell.id.into(), CellRow::Interval { lo: cell.lo, hi: cell.hi }))
             }
             None => self.regions.next(),
         };
@@ -130,15 +136,15 @@ impl Rows for Cells {
         let Some((id, cell)) = &self.current else { return Ok(()) };
         match (column, cell) {
             (ID, _) => output.id(id.get()),
-            (LO, Cell::Interval { lo: end, .. }) | (HI, Cell::Interval { hi: end, .. }) => {
+            (LO, CellRow::Interval { lo: end, .. }) | (HI, CellRow::Interval { hi: end, .. }) => {
                 output.real(*end)
             }
-            (_, Cell::Shape { size: (size, own), .. }) if column == *own => output.real(*size),
-            (GEOMETRY, Cell::Shape { geometry, .. }) => {
+            (_, CellRow::Shape { size: (size, own), .. }) if column == *own => output.real(*size),
+            (GEOMETRY, CellRow::Shape { geometry, .. }) => {
                 memory::check_room(ENCODING_BYTES_PER_VERTEX * geometry.coords_count())?;
                 output.text(&geojson::Geometry::from(geometry).to_string())
             }
-            (WKB, Cell::Shape { geometry, .. }) => {
+            (WKB, CellRow::Shape { geometry, .. }) => {
                 memory::check_room(ENCODING_BYTES_PER_VERTEX * geometry.coords_count())?;
                 let wkb =
                     geometry.to_wkb(CoordDimensions::xy()).expect("a vector takes every write");

@@ -1,13 +1,13 @@
 //! The table `lnn_info`. Each column is worked out only when it is read, so listing names is cheap.
 
-use crate::crs::{Crs, Kind};
+use crate::crs::{Crs, CrsKind};
 use crate::dataset::report::{self, Summary};
 use crate::dataset::{Result, Session};
-use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
-use crate::store::catalogue::Entry;
+use crate::sql::boundary::{Argument, Inputs, Output, Signature, TableFunction};
+use crate::store::catalogue::CatalogueEntry;
 use crate::store::reader::Reader;
 
-pub static SHAPE: Shape = Shape {
+pub static SHAPE: Signature = Signature {
     name: c"lnn_info",
     usage: "SELECT ... FROM lnn_info",
     results: &[
@@ -39,13 +39,13 @@ type Fact<T> = std::result::Result<T, String>;
 #[derive(Default)]
 pub struct Info {
     /// The current row's entry comes last.
-    entries: Vec<Entry>,
+    entries: Vec<CatalogueEntry>,
     summary: Option<Fact<Summary>>,
     cache_note: Option<Fact<Option<String>>>,
 }
 
-impl Rows for Info {
-    fn new(_: &'static Shape) -> Self {
+impl TableFunction for Info {
+    fn new(_: &'static Signature) -> Self {
         Self::default()
     }
 
@@ -56,7 +56,7 @@ impl Rows for Info {
         _: Inputs,
         _: &[Argument],
     ) -> Result<bool> {
-        *self = Self { entries: Entry::all(&session.db)?, ..Self::default() };
+        *self = Self { entries: CatalogueEntry::all(&session.db)?, ..Self::default() };
         self.entries.reverse();
         Ok(!self.entries.is_empty())
     }
@@ -120,7 +120,7 @@ impl Rows for Info {
 }
 
 fn metric(crs: &Crs) -> &'static str {
-    if crs.kind() == Kind::Plane { "euclidean" } else { "great-circle" }
+    if crs.kind() == CrsKind::Plane { "euclidean" } else { "great-circle" }
 }
 
 /// One broken dataset must not hide the others, so only a lock or the like stays an error.

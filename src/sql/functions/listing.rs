@@ -3,14 +3,14 @@
 //! Sites come in order of their exact distances, and two of those may round to one. So the rows of each
 //! rounded distance are held, and given in order of id.
 
-use super::neighbours::{DISTANCE, ID, LIKELINESS, Neighbours, PROBABILITY, RANK};
+use super::neighbours::{DISTANCE, ID, LIKELINESS, NeighbourRows, PROBABILITY, RANK};
 use crate::dataset::{Result, Session};
 use crate::index::OwnedId;
 use crate::index::support::memory;
-use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
+use crate::sql::boundary::{Argument, Inputs, Output, Signature, TableFunction};
 
 pub struct Listing {
-    rows: Neighbours,
+    rows: NeighbourRows,
     /// The current row is the last. It is empty under any other order.
     held: Vec<Held>,
     /// Whether `rows` stands on a row after those.
@@ -25,9 +25,9 @@ struct Held {
     rank: usize,
 }
 
-impl Rows for Listing {
-    fn new(shape: &'static Shape) -> Self {
-        Self { rows: Neighbours::new(shape), held: vec![], has_more: false }
+impl TableFunction for Listing {
+    fn new(shape: &'static Signature) -> Self {
+        Self { rows: NeighbourRows::new(shape), held: vec![], has_more: false }
     }
 
     #[inline]
@@ -71,7 +71,7 @@ impl Rows for Listing {
     }
 
     fn keeps_order(parameter: usize) -> bool {
-        Neighbours::keeps_order(parameter)
+        NeighbourRows::keeps_order(parameter)
     }
 }
 

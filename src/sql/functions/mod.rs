@@ -24,13 +24,13 @@ pub fn register(session: &Rc<Session>) -> rusqlite::Result<()> {
     admin::register(session)?;
     scalars::register(session)?;
     aggregates::register(&session.db)?;
-    register_function::<batch::Batch>(session)?;
-    register_table::<neighbours::Neighbours>(session, neighbours::shape(Order::Likeliest))?;
+    register_function::<batch::LnnBatch>(session)?;
+    register_table::<neighbours::NeighbourRows>(session, neighbours::shape(Order::Likeliest))?;
     for order in [Order::Nearest, Order::Pareto] {
         register_table::<listing::Listing>(session, neighbours::shape(order))?;
     }
     register_table::<plan::Planned>(session, &plan::IMPACT)?;
     register_table::<plan::Planned>(session, &plan::CHOOSE)?;
-    register_table::<cells::Cells>(session, &cells::SHAPE)?;
+    register_table::<cells::CellRows>(session, &cells::SHAPE)?;
     register_table::<info::Info>(session, &info::SHAPE)
 }

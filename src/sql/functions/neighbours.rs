@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 use super::arguments::{self, Point};
 use crate::dataset::{Error, Result, Session, Subset, View};
 use crate::index::{Cursor, Id, Index, Neighbour, Order, OwnedId, Query};
-use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
+use crate::sql::boundary::{Argument, Inputs, Output, Signature, TableFunction};
 use crate::store::value;
 
 pub(super) const ID: usize = 0;
@@ -24,7 +24,7 @@ const EPSILON: usize = K + 5;
 /// A ranking of no more rows than this is cheaper than finding out where a distance ends it.
 const FEW_ROWS: usize = 64;
 
-static LIKELIEST: Shape = Shape {
+static LIKELIEST: Signature = Signature {
     name: c"lnn",
     usage: "SELECT ... FROM lnn(name, [partition,] point) WHERE k = 3",
     results: &["id", "likeliness REAL", "distance REAL", "probability REAL", "rank INTEGER"],
@@ -34,20 +34,20 @@ static LIKELIEST: Shape = Shape {
     orders: &[&[(RANK, false)], &[(LIKELINESS, true)]],
 };
 
-static NEAREST: Shape = Shape {
+static NEAREST: Signature = Signature {
     name: c"lnn_nearest",
     usage: "SELECT ... FROM lnn_nearest(name, [partition,] point) WHERE k = 3",
     orders: &[&[(RANK, false)], &[(DISTANCE, false)], &[(DISTANCE, false), (ID, false)]],
     ..LIKELIEST
 };
 
-static PARETO: Shape = Shape {
+static PARETO: Signature = Signature {
     name: c"lnn_pareto",
     usage: "SELECT ... FROM lnn_pareto(name, [partition,] point)",
     ..NEAREST
 };
 
-pub fn shape(order: Order) -> &'static Shape {
+pub fn shape(order: Order) -> &'static Signature {
     match order {
         Order::Likeliest => &LIKELIEST,
         Order::Nearest => &NEAREST,
@@ -55,14 +55,14 @@ pub fn shape(order: Order) -> &'static Shape {
     }
 }
 
-pub struct Neighbours {
+pub struct NeighbourRows {
     view: Option<View>,
     /// The text of `among`, and its sites.
     among: Option<(Vec<u8>, Subset)>,
     point: Point,
     /// The parameters as they were given, for a query that also reads them as columns.
     given: Query<'static>,
-    bounds: Bounds,
+    bounds: Conditions,
     excluding: Option<OwnedId>,
     rank: usize,
     /// The first row's id, if it has come from the LNN's own quick path, and no search has begun.
@@ -77,16 +77,17 @@ pub struct Neighbours {
 }
 
 /// The conditions on result columns, beyond which no row is wanted.
-struct Bounds {
+struct Conditions {
     likeliness: f64,
     distance: f64,
     rank: usize,
 }
 
-const UNBOUNDED: Bounds = Bounds { likeliness: 0.0, distance: f64::INFINITY, rank: usize::MAX };
+const UNBOUNDED: Conditions =
+    Conditions { likeliness: 0.0, distance: f64::INFINITY, rank: usize::MAX };
 
-impl Rows for Neighbours {
-    fn new(shape: &'static Shape) -> Self {
+impl TableFunction for NeighbourRows {
+    fn new(shape: &'static Signature) -> Self {
         let order = [Order::Nearest, Order::Pareto]
             .into_iter()
             .find(|&order| self::shape(order).name == shape.name);
@@ -227,7 +228,7 @@ impl Rows for Neighbours {
     }
 }
 
-impl Neighbours {
+impl NeighbourRows {
     /// The row that a listing stands on, and its rank.
     pub(super) fn current(&mut self) -> (Neighbour<'_>, usize) {
         (self.cursor.neighbour(index(&self.view, &self.among)), self.rank)
@@ -272,7 +273,7 @@ fn keep(place: &mut Option<OwnedId>, id: Option<Id>) {
     }
 }
 
-impl Bounds {
+impl Conditions {
     /// Takes in one condition. SQLite still applies it, so a bound may be loose but never tight.
     fn narrow(&mut self, column: usize, value: ValueRef) {
         const LOOSE: f64 = 1e-9;

@@ -3,10 +3,10 @@
 use super::arguments::{self, text};
 use crate::dataset::plan::{self, PlanRow};
 use crate::dataset::{Error, Result, Session};
-use crate::sql::boundary::{Argument, Inputs, Output, Rows, Shape};
+use crate::sql::boundary::{Argument, Inputs, Output, Signature, TableFunction};
 use crate::store::value::Collation;
 
-pub static IMPACT: Shape = Shape {
+pub static IMPACT: Signature = Signature {
     name: c"lnn_impact",
     usage: "SELECT ... FROM lnn_impact(name, points, 'radius=400', ...)",
     results: &["id", "demand REAL", "loss REAL", "repair REAL", "partition"],
@@ -16,7 +16,7 @@ pub static IMPACT: Shape = Shape {
     orders: &[],
 };
 
-pub static CHOOSE: Shape = Shape {
+pub static CHOOSE: Signature = Signature {
     name: c"lnn_choose",
     usage: "SELECT ... FROM lnn_choose(name, candidates, points, 'k=20', 'radius=400', ...)",
     results: &["rank INTEGER", "id", "gain REAL", "total REAL", "partition"],
@@ -27,7 +27,7 @@ pub static CHOOSE: Shape = Shape {
 const PARTITION: usize = 4;
 
 pub struct Planned {
-    shape: &'static Shape,
+    shape: &'static Signature,
     /// The arguments that gave `rows`. A join may ask again for each row of another table.
     asked: Vec<Option<String>>,
     rows: Vec<PlanRow>,
@@ -40,8 +40,8 @@ impl Planned {
     }
 }
 
-impl Rows for Planned {
-    fn new(shape: &'static Shape) -> Self {
+impl TableFunction for Planned {
+    fn new(shape: &'static Signature) -> Self {
         Self { shape, asked: vec![], rows: vec![], rank: 0 }
     }
 

@@ -49,7 +49,7 @@ const GIVE_TEXT: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum OperandKind {
     /// A number or NULL.
     Number,
     Text,
@@ -57,7 +57,7 @@ pub enum Kind {
     Any,
 }
 
-impl Kind {
+impl OperandKind {
     pub fn of(expression: &Expr) -> Self {
         match bare(expression) {
             Expr::Literal(Literal::String(_) | Literal::Blob(_))

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use rusqlite::vtab::dequote;
 use sqlite3_parser::ast::{Expr, LikeOperator, Literal, Operator, UnaryOperator};
 
-use super::kind::{ARITHMETIC, Kind, bare, explicit_collation, function_name, text};
+use super::kind::{ARITHMETIC, OperandKind, bare, explicit_collation, function_name, text};
 use super::private::outside_influence;
 use super::term::{Conversion, Term};
 use crate::store::names::find;
@@ -64,7 +64,7 @@ impl<'a> Interpreter<'a> {
                 outside_influence(to, text.as_bytes()).map_or(Ok(true), Err)?
             }
             (Some(Conversion::Missing), Term::Text(_)) => true,
-            _ => self.kind(expression) == Kind::Number,
+            _ => self.kind(expression) == OperandKind::Number,
         };
         let written = || self.column(expression).map_or(expression.to_string(), |column| column.0);
         Ok(match to {
@@ -223,7 +223,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn extreme(&self, name: &str, arguments: &[Expr]) -> Meaning {
-        if arguments.iter().any(|argument| self.kind(argument) == Kind::Number) {
+        if arguments.iter().any(|argument| self.kind(argument) == OperandKind::Number) {
             return self.call(name, arguments, |_| NUMBER);
         }
         let collation = self.collation(&arguments.iter().collect::<Vec<_>>())?;
@@ -270,13 +270,13 @@ impl<'a> Interpreter<'a> {
             .any(|(_, by)| by.affinity == Affinity::Numeric);
         let both = |to| Ok::<_, String>([self.value(left, to)?, self.value(right, to)?]);
         let is_null = |side: &&Expr| matches!(bare(side), Expr::Literal(Literal::Null));
-        if has(Kind::Number) {
+        if has(OperandKind::Number) {
             let to = if is_order { Conversion::Number } else { Conversion::Lenient };
             let [left, right] = both(if sides.iter().any(is_null) { MISSING } else { Some(to) })?;
             return Ok(sequence!["(", left, symbol, right, ")"]);
         }
         // `country = 'NA'` and `zip = '01234'` ask for just that text.
-        let is_literal = has(Kind::Text) && !is_order;
+        let is_literal = has(OperandKind::Text) && !is_order;
         let ([left, right], collation) =
             (both(MISSING.filter(|_| !is_literal))?, self.collation(&sides)?);
         if has_word || (is_literal && !has_numeric_column) {
@@ -319,11 +319,12 @@ impl<'a> Interpreter<'a> {
     }
 
     fn member(&self, value: &Expr, list: &[Expr]) -> Meaning {
-        let is_text = self
-            .column(value)
-            .map_or(self.kind(value) != Kind::Number, |(_, by)| by.affinity != Affinity::Numeric);
+        let is_text =
+            self.column(value).map_or(self.kind(value) != OperandKind::Number, |(_, by)| {
+                by.affinity != Affinity::Numeric
+            });
         let (value, to) = match () {
-            _ if list.iter().all(|item| self.kind(item) == Kind::Number) => {
+            _ if list.iter().all(|item| self.kind(item) == OperandKind::Number) => {
                 (self.value(value, Some(Conversion::Lenient))?, NUMBER)
             }
             _ if is_text && list.iter().all(|item| text(item).is_some()) => {
@@ -357,8 +358,12 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn kind(&self, expression: &Expr) -> Kind {
-        if self.truth(expression).is_some() { Kind::Number } else { Kind::of(expression) }
+    fn kind(&self, expression: &Expr) -> OperandKind {
+        if self.truth(expression).is_some() {
+            OperandKind::Number
+        } else {
+            OperandKind::of(expression)
+        }
     }
 
     fn column(&self, expression: &Expr) -> Option<(String, Comparison)> {

@@ -10,7 +10,7 @@ use super::demand::{Groups, column, report_skipped};
 use crate::cli::import::{CandidateFlags, Points, Quantity};
 use crate::cli::input::Opened;
 use crate::cli::output::site_columns::{self, SiteColumns};
-use crate::cli::partitions::Partitions;
+use crate::cli::partitions::UsedPartitions;
 use crate::cli::report::Usage;
 use crate::cli::source::Chosen;
 use crate::index::{Id, Index, OwnedId, Sites, check_probability};
@@ -35,7 +35,7 @@ pub type Described = HashMap<(usize, OwnedId), Vec<Value>>;
 
 pub enum Candidates {
     Dataset(Box<Chosen>),
-    File { partitions: Partitions, names: Vec<String>, rows: Described },
+    File { partitions: UsedPartitions, names: Vec<String>, rows: Described },
 }
 
 impl Candidates {
@@ -86,7 +86,7 @@ impl Candidates {
         report_skipped(&points, count - kept, "probability");
 
         let comparison = sites.reader.partition.filter(|_| partition.is_some());
-        let mut partitions = Partitions::new(comparison, sites.partitions.none.clone());
+        let mut partitions = UsedPartitions::new(comparison, sites.partitions.none.clone());
         let mut rows = Described::default();
         for (set, (value, group)) in groups.all.into_iter().enumerate() {
             let mut all = Sites::new(space)?;
@@ -102,7 +102,7 @@ impl Candidates {
         Ok(Self::File { partitions, names, rows })
     }
 
-    pub fn partitions(&self) -> &Partitions {
+    pub fn partitions(&self) -> &UsedPartitions {
         match self {
             Self::Dataset(chosen) => &chosen.partitions,
             Self::File { partitions, .. } => partitions,

@@ -9,7 +9,7 @@ use super::demand::DemandFlags;
 use crate::cli::input::Opened;
 use crate::cli::output::plot::{Picture, PictureFlags, Scene};
 use crate::cli::output::site_columns::value_of;
-use crate::cli::output::{Destination, Layout, OutputFlags, Unit, Writer, add_site_columns};
+use crate::cli::output::{Destination, Layout, OutputFlags, RowWriter, Unit, add_site_columns};
 use crate::cli::report::{Progress, Usage, count};
 use crate::cli::source::{Chosen, Purpose, Selection};
 use crate::cli::{database, flags::distance};
@@ -160,7 +160,7 @@ fn write<'a>(
         &names,
     );
     let layout = Layout::new(destination.format(), columns);
-    let mut output = Writer::new(destination, &layout, sites.map_crs())?;
+    let mut output = RowWriter::new(destination, &layout, sites.map_crs())?;
     for ((unit, site), rank) in units.zip(1..) {
         let position = site.position.first_chunk().map(|&own| sites.crs().kind().user_point(own));
         let results = [

@@ -36,7 +36,7 @@ pub struct DemandFlags {
 }
 
 /// The points of one partition, with its value as a binary key.
-pub type Group = (Vec<u8>, Demand);
+pub type PartitionDemand = (Vec<u8>, Demand);
 
 impl DemandFlags {
     pub fn goal(&self) -> Goal {
@@ -53,7 +53,12 @@ impl DemandFlags {
     }
 
     /// Reads the points for `sites`, in the partitions of `partitioned`.
-    pub fn read(&self, file: Opened, sites: &Chosen, partitioned: &Chosen) -> Result<Vec<Group>> {
+    pub fn read(
+        &self,
+        file: Opened,
+        sites: &Chosen,
+        partitioned: &Chosen,
+    ) -> Result<Vec<PartitionDemand>> {
         let mut points = sites.points(file, &self.point_flags.options(), false)?;
         let partition = partitioned.partition_column(&points)?;
         let column = match &self.weight {
@@ -88,7 +93,7 @@ impl DemandFlags {
     pub fn report(
         &self,
         sites: &Chosen,
-        groups: &[Group],
+        groups: &[PartitionDemand],
         totals: &[(String, f64)],
         is_file: bool,
     ) -> Result<()> {

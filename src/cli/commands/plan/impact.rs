@@ -6,7 +6,7 @@ use super::demand::DemandFlags;
 use crate::Demand;
 use crate::cli::input::Opened;
 use crate::cli::output::site_columns::{self, SiteColumns, value_of};
-use crate::cli::output::{Layout, OutputFlags, Unit, Writer, add_site_columns};
+use crate::cli::output::{Layout, OutputFlags, RowWriter, Unit, add_site_columns};
 use crate::cli::report::Progress;
 use crate::cli::source::{Chosen, Purpose, Selection};
 use crate::store::value::Collation;
@@ -55,7 +55,7 @@ pub fn run(Arguments { output, demand, dataset }: &Arguments) -> Result<()> {
     let layout = Layout::new(destination.format(), columns);
     let positions = site_columns::positions(&chosen, &layout, None)?;
     sites.fetch_all(&chosen, &layout)?;
-    let mut output = Writer::new(&destination, &layout, chosen.map_crs())?;
+    let mut output = RowWriter::new(&destination, &layout, chosen.map_crs())?;
     for (partition, site) in rows {
         output.row_with(positions.get(&(partition, site.id.into())).copied().into(), |out| {
             layout.field(out, 0, value_of(site.id));

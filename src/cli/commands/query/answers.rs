@@ -3,7 +3,7 @@ use rusqlite::types::ValueRef;
 
 use crate::Neighbour;
 use crate::cli::output::site_columns::{SiteColumns, value_of};
-use crate::cli::output::{Format, Layout, Shape, Unit, Writer, add_site_columns};
+use crate::cli::output::{Format, Layout, RowShape, RowWriter, Unit, add_site_columns};
 use crate::cli::source::Chosen;
 
 /// Writes each answer as a row: the point's columns, the result's, then the site's own.
@@ -58,9 +58,9 @@ impl<'a> Answers<'a> {
     #[inline]
     pub fn write(
         &self,
-        output: &mut Writer,
+        output: &mut RowWriter,
         layout: &Layout,
-        (point, shape): (&[u8], Shape),
+        (point, shape): (&[u8], RowShape),
         partition: usize,
         (neighbour, rank): (&Neighbour, i64),
     ) -> Result<()> {
@@ -77,9 +77,9 @@ impl<'a> Answers<'a> {
     /// Writes the row of a point with no answer.
     pub fn write_none(
         &self,
-        output: &mut Writer,
+        output: &mut RowWriter,
         layout: &Layout,
-        (point, shape): (&[u8], Shape),
+        (point, shape): (&[u8], RowShape),
     ) -> Result<()> {
         output.row_with(shape, |out| {
             out.extend_from_slice(point);

@@ -6,7 +6,7 @@ use super::answers::Answers;
 use super::extent::Extent;
 use crate::cli::flags::numbers;
 use crate::cli::import::node_point;
-use crate::cli::output::{Destination, Shape, Writer, site_columns};
+use crate::cli::output::{Destination, RowShape, RowWriter, site_columns};
 use crate::cli::report::{self, Usage};
 use crate::cli::source::Chosen;
 use crate::crs::{Crs, Reprojection, fits_globe};
@@ -34,13 +34,13 @@ pub fn run(
     let ids: Vec<_> = found.iter().map(|neighbour| neighbour.id).collect();
     let positions = site_columns::positions(chosen, &layout, Some(&ids))?;
     answers.fetch(&layout, found.iter())?;
-    let mut output = Writer::new(destination, &layout, chosen.map_crs())?;
+    let mut output = RowWriter::new(destination, &layout, chosen.map_crs())?;
     for answer in found.iter().zip(1..) {
         let shape = positions.get(&(0, answer.0.id.into())).copied().into();
         answers.write(&mut output, &layout, (&fields, shape), 0, answer)?;
     }
     if found.is_empty() && coverage.is_some() {
-        answers.write_none(&mut output, &layout, (&fields, Shape::None))?;
+        answers.write_none(&mut output, &layout, (&fields, RowShape::None))?;
     }
     output.finish()
 }

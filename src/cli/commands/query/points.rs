@@ -8,10 +8,10 @@ use anyhow::Result;
 
 use super::answers::Answers;
 use super::extent::Extent;
-use super::search::{Found, Part, Search};
+use super::search::{Found, PartAnswers, PointSearch};
 use crate::Query;
 use crate::cli::import::{Chunk, Points};
-use crate::cli::output::{Destination, Layout, Shape, Writer};
+use crate::cli::output::{Destination, Layout, RowShape, RowWriter};
 use crate::cli::report::{self, Progress, count};
 use crate::cli::source::Chosen;
 use crate::crs::{Crs, Reprojection};
@@ -28,7 +28,7 @@ pub fn run(
 ) -> Result<()> {
     let (name, partition) = (points.input.name.clone(), chosen.reader.options.partition.as_deref());
     let column = chosen.partition_column(&points)?;
-    let search = Search {
+    let search = PointSearch {
         chosen: &chosen.partitions,
         column,
         has_default: chosen.partition.is_some(),
@@ -43,8 +43,8 @@ pub fn run(
     );
     let (crs, axes) = (points.crs.clone(), points.coordinates.first_chunk().copied());
     let axes = axes.filter(|_| chosen.map_crs().is_some());
-    let output = Writer::new(destination, &layout, axes.map(|_| &crs))?;
-    let mut rows = Rows { output, layout: &layout, answers, axes, skipped: 0, unmatched: 0 };
+    let output = RowWriter::new(destination, &layout, axes.map(|_| &crs))?;
+    let mut rows = RowPrinter { output, layout: &layout, answers, axes, skipped: 0, unmatched: 0 };
     // A bar would tear the rows on a terminal that shows both.
     let progress = (!destination.is_terminal())
         .then(|| Progress::of_bytes(points.input.progress(), "answering"));
@@ -116,8 +116,8 @@ fn seem_swapped(chunk: &Chunk, axes: [usize; 2], crs: &Crs, chosen: &Chosen) -> 
 }
 
 /// The last stage.
-struct Rows<'a> {
-    output: Writer<'a>,
+struct RowPrinter<'a> {
+    output: RowWriter<'a>,
     layout: &'a Layout,
     answers: Answers<'a>,
     /// The columns of a position on a map.
@@ -127,11 +127,11 @@ struct Rows<'a> {
     unmatched: usize,
 }
 
-impl Rows<'_> {
+impl RowPrinter<'_> {
     /// Writes every row. `inspect` sees the first chunk that has a point.
     fn write_all(
         &mut self,
-        parts: Receiver<Result<Part>>,
+        parts: Receiver<Result<PartAnswers>>,
         inspect: impl FnOnce(&Chunk),
     ) -> Result<()> {
         let mut inspect = Some(inspect);
@@ -145,7 +145,7 @@ impl Rows<'_> {
         Ok(())
     }
 
-    fn write(&mut self, part @ Part { chunk, points, .. }: &Part) -> Result<()> {
+    fn write(&mut self, part @ PartAnswers { chunk, points, .. }: &PartAnswers) -> Result<()> {
         let (layout, format) = (self.layout, self.layout.format());
         self.answers.fetch(
             layout,
@@ -170,7 +170,7 @@ impl Rows<'_> {
             if chunk.owners.get(point) != Some(&row) {
                 self.skipped += 1;
                 self.answers.add_coverage(&mut fields, layout, None);
-                self.answers.write_none(&mut self.output, layout, (&fields, Shape::None))?;
+                self.answers.write_none(&mut self.output, layout, (&fields, RowShape::None))?;
                 continue;
             }
             self.answers.add_coverage(&mut fields, layout, part.coverage(point));

@@ -8,14 +8,14 @@ use anyhow::Result;
 use rusqlite::types::ValueRef;
 
 use crate::cli::import::Chunk;
-use crate::cli::partitions::Partitions;
+use crate::cli::partitions::UsedPartitions;
 use crate::{Batch, Index, Neighbour, Query};
 
 /// The most answers in one part, which bounds memory whatever `k` is.
 const PART_ANSWERS: usize = 1 << 17;
 
-pub struct Search<'a> {
-    pub chosen: &'a Partitions,
+pub struct PointSearch<'a> {
+    pub chosen: &'a UsedPartitions,
     /// The points' column of partitions. Without one, all belong to the only one chosen.
     pub column: Option<usize>,
     /// Whether so do the points that leave that column empty.
@@ -26,7 +26,7 @@ pub struct Search<'a> {
 }
 
 /// The answers for some of a chunk's points.
-pub struct Part<'a> {
+pub struct PartAnswers<'a> {
     pub chunk: Arc<Chunk>,
     pub points: Range<usize>,
     /// Each with the number of its partition, and any coverages.
@@ -40,7 +40,7 @@ pub struct Found<'a> {
     pub rows: &'a [Neighbour<'a>],
 }
 
-impl Part<'_> {
+impl PartAnswers<'_> {
     /// `None` if the point's partition is not among those chosen.
     #[inline(always)]
     pub fn found(&self, point: usize) -> Option<Found<'_>> {
@@ -61,9 +61,13 @@ impl Part<'_> {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> PointSearch<'a> {
     /// Answers each chunk, until there are no more or nobody is left to write them.
-    pub fn run(&self, chunks: &Receiver<Result<Chunk>>, parts: &SyncSender<Result<Part<'a>>>) {
+    pub fn run(
+        &self,
+        chunks: &Receiver<Result<Chunk>>,
+        parts: &SyncSender<Result<PartAnswers<'a>>>,
+    ) {
         let most_sites = self.chosen.indexes.iter().map(Index::len).max().unwrap_or(0);
         let step = (PART_ANSWERS / self.query.k.min(most_sites).max(1)).max(1);
         for chunk in chunks {
@@ -80,7 +84,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn answer(&self, chunk: Arc<Chunk>, points: Range<usize>) -> Result<Part<'a>> {
+    fn answer(&self, chunk: Arc<Chunk>, points: Range<usize>) -> Result<PartAnswers<'a>> {
         let indexes = &self.chosen.indexes;
         let dimensions = indexes.first().map_or(0, |index| index.space().dimensions());
         let coordinates = |points: Range<usize>| {
@@ -96,7 +100,7 @@ impl<'a> Search<'a> {
         };
         let Some(column) = self.column else {
             let batches = vec![ask(0, coordinates(points.clone()))?];
-            return Ok(Part { chunk, points, batches, places: None });
+            return Ok(PartAnswers { chunk, points, batches, places: None });
         };
         let mut key = Vec::new();
         let partition = |point: usize| match chunk.value(chunk.owners[point], column) {
@@ -114,6 +118,6 @@ impl<'a> Search<'a> {
             }
             batches.push(ask(group[0].0, &own)?);
         }
-        Ok(Part { chunk, points, batches, places: Some(places) })
+        Ok(PartAnswers { chunk, points, batches, places: Some(places) })
     }
 }

@@ -20,7 +20,7 @@ pub struct Extract {
     pub ways: Vec<Way>,
     /// The nodes of each way in turn, by their places in `nodes`.
     pub paths: Vec<usize>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<OsmNode>,
 }
 
 /// It is turned round if it is open only against its own direction.
@@ -34,7 +34,7 @@ pub struct Way {
     pub reverse_rate: Option<f64>,
 }
 
-pub struct Node {
+pub struct OsmNode {
     pub id: i64,
     /// `None` if the extract leaves it out.
     pub position: Option<[f64; 2]>,
@@ -92,7 +92,7 @@ impl Extract {
             let start = self.paths.len();
             self.paths.extend(ids.into_iter().map(|id| {
                 *places.entry(id).or_insert_with(|| {
-                    self.nodes.push(Node { id, position: None, is_blocked: false });
+                    self.nodes.push(OsmNode { id, position: None, is_blocked: false });
                     self.nodes.len() - 1
                 })
             }));

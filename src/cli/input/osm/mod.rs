@@ -14,7 +14,7 @@ use self::fragments::Connection;
 pub use self::rules::Mode;
 use super::limit::Limit;
 use super::reader::Contents;
-use super::rows::{Cell, Rows};
+use super::rows::{FileCell, Rows};
 use crate::cli::report::{count, note};
 use crate::crs::Crs;
 
@@ -58,12 +58,12 @@ pub fn read(path: &Path, mode: Mode, limit: &Limit) -> Result<Contents> {
             dropped_metres += metres;
             continue;
         }
-        ends.iter().for_each(|&node| rows.push(Cell::Integer(ids[node])));
-        rows.push(Cell::Real(metres * way.rate));
-        rows.push(Cell::Real(way.reverse_rate.map_or(-1.0, |rate| metres * rate)));
-        rows.push(Cell::Integer(way.id));
-        rows.push(Cell::Text(&way.highway));
-        rows.push(Cell::Text(&way.name));
+        ends.iter().for_each(|&node| rows.push(FileCell::Integer(ids[node])));
+        rows.push(FileCell::Real(metres * way.rate));
+        rows.push(FileCell::Real(way.reverse_rate.map_or(-1.0, |rate| metres * rate)));
+        rows.push(FileCell::Integer(way.id));
+        rows.push(FileCell::Text(&way.highway));
+        rows.push(FileCell::Text(&way.name));
         rows.push_geometry(Some(line(path).into()));
         rows.end_row(rows.len() as u64 + 1);
     }

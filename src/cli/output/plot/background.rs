@@ -7,8 +7,8 @@ use geo::{Geometry, LineString};
 use svg::node::element::Path as SvgPath;
 
 use super::canvas::{INK, Outline};
-use super::view::View;
-use crate::cli::input::{Opened, Request, geometry};
+use super::view::Viewport;
+use crate::cli::input::{Opened, ReadRequest, geometry};
 use crate::crs::{Crs, Reprojection};
 
 pub struct Background {
@@ -20,10 +20,10 @@ pub struct Background {
 
 impl Background {
     pub fn read(path: &Path, layer: Option<String>) -> Result<Self> {
-        let mut input = Opened::new(path)?.read(&Request {
+        let mut input = Opened::new(path)?.read(&ReadRequest {
             prefix: "background-",
             layer,
-            ..Request::default()
+            ..ReadRequest::default()
         })?;
         let column =
             input.keep_geometries().with_context(|| format!("{} has no geometries", input.name))?;
@@ -38,7 +38,7 @@ impl Background {
     }
 
     /// What goes under the map, and what goes over it.
-    pub fn draw(&self, sites: &Crs, view: &View) -> Result<[SvgPath; 2]> {
+    pub fn draw(&self, sites: &Crs, view: &Viewport) -> Result<[SvgPath; 2]> {
         let way = Reprojection::new(self.crs.as_ref().unwrap_or(sites), sites)
             .context(self.name.clone())?;
         let (mut areas, mut edges) = (Outline::default(), Outline::default());

@@ -5,7 +5,7 @@ use svg::Node;
 use svg::node::element::Group;
 
 use super::canvas::{FAINT_INK, Outline, rectangle, text};
-use super::view::View;
+use super::view::Viewport;
 use crate::Index;
 use crate::cli::output::bands::{LEVELS, Raster};
 
@@ -25,7 +25,7 @@ pub fn colour(band: usize) -> String {
 }
 
 /// Each pixel has the exact coverage at its middle. One with none is left clear.
-pub fn heat_map(index: &Index, radius: f64, view: &View) -> Result<Group> {
+pub fn heat_map(index: &Index, radius: f64, view: &Viewport) -> Result<Group> {
     let (panel, ([w, e], [s, n])) = (view.panel, (view.panel.x.data, view.panel.y.data));
     let size = [panel.x, panel.y].map(|scale| (scale.length() / PIXEL) as i64);
     let bands = Raster { index, radius, levels: &LEVELS, bbox: [w, s, e, n], size }.bands()?;

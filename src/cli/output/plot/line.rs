@@ -9,7 +9,7 @@ use svg::node::element::Group;
 
 use super::canvas::{Axis, BOTTOM, Canvas, LEFT, Outline, Panel, TOP, extent};
 use super::colours::{self, Owners};
-use super::scene::{Scene, Site};
+use super::scene::{DrawnSite, Scene};
 use crate::{Batch, Id, Index, Query};
 
 const WIDTH: f64 = 1000.0;
@@ -32,7 +32,7 @@ pub fn draw(scene: &Scene) -> Result<String> {
         Panel::new([window, [0.0, 1.05 * greatest]], top, [WIDTH, height])
     };
     let sites = scene.sites.iter().filter(|site| panel(1.0, TOP, 1.0).x.holds(site.position[0]));
-    let sites: Vec<&Site> = sites.collect();
+    let sites: Vec<&DrawnSite> = sites.collect();
     let greatest =
         sites.iter().map(|site| site.p).reduce(f64::max).filter(|&p| p > 0.0).unwrap_or(1.0);
     let lower = panel(greatest, TOP + CURVES_HEIGHT + GAP, SITES_HEIGHT);
@@ -123,7 +123,7 @@ fn coverage(index: &Index, radius: f64, middles: &[f64], panel: Panel) -> Result
     Ok(Group::new().add(outline.stroked("#225ea8", 0.8).set("fill", "#b5d4ec")))
 }
 
-fn stems(sites: &[&Site], owners: &Owners, panel: Panel) -> Group {
+fn stems(sites: &[&DrawnSite], owners: &Owners, panel: Panel) -> Group {
     let present = sites.iter().filter(|site| site.p > 0.0).count();
     let radius = (400.0 / present as f64).clamp(0.6, 3.0);
     let mut outlines = BTreeMap::<_, Outline>::new();

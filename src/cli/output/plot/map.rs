@@ -8,7 +8,7 @@ use super::background::Background;
 use super::canvas::{Axis, BOTTOM, Canvas, TOP};
 use super::scene::Scene;
 use super::streets::{self, Streets};
-use super::view::View;
+use super::view::Viewport;
 use super::{coverage, marks, regions};
 use crate::cli::{report::Progress, source::Chosen};
 use crate::crs::Crs;
@@ -35,7 +35,7 @@ pub fn bbox(chosen: &Chosen, index: &Index, given: Option<&[f64]>) -> Result<[f6
 pub fn draw(scene: &Scene, background: Option<Background>) -> Result<String> {
     let (index, crs, graph) = (&scene.index, scene.chosen.crs(), scene.chosen.graph.as_ref());
     let bbox = bbox(scene.chosen, index, scene.bbox)?;
-    let view = View::new(bbox, scene.chosen.space() == Space::Sphere);
+    let view = Viewport::new(bbox, scene.chosen.space() == Space::Sphere);
     let (panel, streets) = (view.panel, graph.map(|graph| Streets::new(index, graph, &view, bbox)));
     let sites = scene.sites.iter().filter(|site| view.holds(site.position));
     let sites = sites.map(|site| (view.place(site.position), site));

@@ -7,7 +7,7 @@ use svg::node::element::Group;
 
 use super::canvas::{FAINT_INK, Outline, Panel, text};
 use super::colours::{Colour, Owners};
-use super::scene::Site;
+use super::scene::DrawnSite;
 
 pub const LEGEND_HEIGHT: f64 = 140.0;
 /// More sites than this go unlabelled.
@@ -18,12 +18,12 @@ const LABEL_SIZE: f64 = 9.5;
 
 pub struct Marks<'a> {
     /// Each site in view with its place on the canvas, the likeliest first.
-    sites: Vec<([f64; 2], &'a Site)>,
+    sites: Vec<([f64; 2], &'a DrawnSite)>,
     panel: Panel,
 }
 
 impl<'a> Marks<'a> {
-    pub fn new(mut sites: Vec<([f64; 2], &'a Site)>, panel: Panel) -> Self {
+    pub fn new(mut sites: Vec<([f64; 2], &'a DrawnSite)>, panel: Panel) -> Self {
         sites.sort_by(|a, b| b.1.p.total_cmp(&a.1.p));
         Self { sites, panel }
     }
@@ -58,7 +58,7 @@ impl<'a> Marks<'a> {
     /// Over regions, a site that owns one has its colour. Over a heat map many would hide it,
     /// so they fade.
     pub fn draw(&self, owners: Option<&Owners>) -> Group {
-        let colour = |site: &Site| owners?.get(&site.id.get()).copied();
+        let colour = |site: &DrawnSite| owners?.get(&site.id.get()).copied();
         let dots = self.dots(self.sites.iter().map(|&(place, site)| (place, site.p, colour(site))));
         match owners {
             None => dots.set("opacity", (600.0 / self.len() as f32).clamp(0.1, 0.9)),
@@ -69,7 +69,7 @@ impl<'a> Marks<'a> {
 
     /// Each label takes the first free side of its dot.
     fn labels(&self) -> Group {
-        let around = |&([x, y], site): &([f64; 2], &Site)| {
+        let around = |&([x, y], site): &([f64; 2], &DrawnSite)| {
             let r = self.radius(site.p);
             [x - r, y - r, x + r, y + r]
         };

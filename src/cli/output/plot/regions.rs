@@ -9,17 +9,17 @@ use svg::node::element::Group;
 
 use super::canvas::Outline;
 use super::colours::{self, Owners};
-use super::view::View;
+use super::view::Viewport;
 use crate::{Error, Id, Index, Region};
 
 /// Each owner's outline, and the pairs of them that touch.
-type Shapes<'a> = (Vec<(Id<'a>, Outline)>, Vec<(usize, usize)>);
+type Outlines<'a> = (Vec<(Id<'a>, Outline)>, Vec<(usize, usize)>);
 
 /// `spacing` is about how far apart the sites are on the canvas.
 pub fn draw<'a>(
     index: &'a Index,
     bbox: [f64; 4],
-    view: &View,
+    view: &Viewport,
     spacing: f64,
 ) -> Result<(Group, Owners<'a>)> {
     let group = Group::new().set("fill-rule", "evenodd");
@@ -40,7 +40,7 @@ pub fn draw<'a>(
     Ok((group, owners))
 }
 
-fn polygons<'a>(regions: &[Region<'a>], view: &View) -> Shapes<'a> {
+fn polygons<'a>(regions: &[Region<'a>], view: &Viewport) -> Outlines<'a> {
     let (mut outlines, mut touching) = (Vec::new(), Vec::new());
     // Neighbours share their corners to the last bit.
     let mut meeting: HashMap<[u64; 2], Vec<usize>> = HashMap::default();
@@ -65,7 +65,7 @@ fn polygons<'a>(regions: &[Region<'a>], view: &View) -> Shapes<'a> {
 }
 
 /// Each unit square of the canvas goes to the LNN of its middle.
-fn pixels<'a>(index: &'a Index, view: &View) -> Result<Shapes<'a>> {
+fn pixels<'a>(index: &'a Index, view: &Viewport) -> Result<Outlines<'a>> {
     let (panel, [[left, top], _]) = (view.panel, view.panel.corners());
     let [width, height] = [panel.x, panel.y].map(|scale| scale.length() as usize);
     let corner = |column: usize, row: usize| [left + column as f64, top + row as f64];

@@ -10,14 +10,14 @@ use crate::store::names::find;
 pub struct Scene<'a> {
     pub chosen: &'a Chosen,
     pub index: Index,
-    pub sites: Vec<Site>,
+    pub sites: Vec<DrawnSite>,
     pub bbox: Option<&'a [f64]>,
     /// The radius, in a plot of coverage.
     pub coverage: Option<f64>,
     pub title: String,
 }
 
-pub struct Site {
+pub struct DrawnSite {
     pub id: OwnedId,
     /// As the index has it. In one dimension the second coordinate is 0.
     pub position: [f64; 2],
@@ -53,7 +53,7 @@ impl<'a> Scene<'a> {
             .iter()
             .fold(Index::without_cells(all)?, |index, graph| index.on(graph, None));
         let nodes = chosen.nodes().map(Graph::node_positions);
-        sites.extend(new.iter().zip(1u32..).map(|(site, rank)| Site {
+        sites.extend(new.iter().zip(1u32..).map(|(site, rank)| DrawnSite {
             id: site.id.into(),
             position: place(&site.position, &nodes),
             p: site.probability,
@@ -99,14 +99,14 @@ fn place(position: &[f64], nodes: &Option<Vec<Option<[f64; 2]>>>) -> [f64; 2] {
 }
 
 /// The sites, each labelled by the column `name` if there is one, else by its id.
-fn read_sites(chosen: &Chosen) -> Result<Vec<Site>> {
+fn read_sites(chosen: &Chosen) -> Result<Vec<DrawnSite>> {
     let (reader, mut sites) = (&chosen.reader, Vec::new());
     let label = find(&reader.table.columns, "name").unwrap_or(&reader.options.id);
     let nodes = chosen.nodes().map(Graph::node_positions);
     site_columns::visit(chosen, std::slice::from_ref(label), None, |_, site| {
         let position = place(site.position, &nodes);
         let label = text(site.row.get(reader.width())?).into_owned();
-        sites.push(Site {
+        sites.push(DrawnSite {
             id: site.id.into(),
             position,
             p: site.p.clamp(0.0, 1.0),

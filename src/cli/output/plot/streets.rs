@@ -8,13 +8,13 @@ use svg::node::element::Group;
 use super::canvas::Outline;
 use super::colours::{self, Owners};
 use super::coverage;
-use super::view::View;
+use super::view::Viewport;
 use crate::cli::output::bands;
 use crate::index::{Graph, Index, Space};
 
 pub struct Streets<'a> {
     index: &'a Index,
-    view: &'a View,
+    view: &'a Viewport,
     bbox: [f64; 4],
     /// All that are in view.
     outline: Outline,
@@ -42,7 +42,7 @@ pub fn around_streets(graph: &Graph, sites: Option<[f64; 4]>) -> Option<[f64; 4]
 }
 
 impl<'a> Streets<'a> {
-    pub fn new(index: &'a Index, graph: &Graph, view: &'a View, bbox: [f64; 4]) -> Self {
+    pub fn new(index: &'a Index, graph: &Graph, view: &'a Viewport, bbox: [f64; 4]) -> Self {
         let (mut outline, mut length) = (Outline::default(), 0.0);
         for line in graph.lines().filter(|line| line.iter().any(|&at| view.holds(at))) {
             let line: Vec<_> = line.into_iter().map(|at| view.place(at)).collect();

@@ -10,12 +10,12 @@ const LARGEST: [f64; 2] = [900.0, 820.0];
 const SMALLEST: f64 = 240.0;
 
 /// What is in view. Across the antimeridian, its longitudes run on past 180.
-pub struct View {
+pub struct Viewport {
     pub panel: Panel,
     pub is_sphere: bool,
 }
 
-impl View {
+impl Viewport {
     pub fn new([w, s, e, n]: [f64; 4], is_sphere: bool) -> Self {
         let span = |[lo, hi]: [f64; 2]| hi - lo;
         let [x, y] = [[w, if e < w { e + 360.0 } else { e }], [s, n]];

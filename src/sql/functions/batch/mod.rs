@@ -8,7 +8,7 @@ use std::ffi::{CStr, c_int};
 
 use rusqlite::types::ValueRef;
 
-use self::points::Points;
+use self::points::BatchPoints;
 use super::arguments::{self, count, number, unexpected};
 use super::measure::Measure;
 use super::scalars::QUERY;
@@ -25,9 +25,9 @@ enum Question {
     Measure(Measure),
 }
 
-pub struct Batch;
+pub struct LnnBatch;
 
-impl Function for Batch {
+impl Function for LnnBatch {
     const NAME: &CStr = c"lnn_batch";
     const FLAGS: c_int = QUERY;
 
@@ -45,7 +45,7 @@ impl Function for Batch {
                 return Ok(());
             };
             let (limit, interrupted) = (host::length_limit(db), host::interruption(db));
-            let blob = Points::read(view, points, |view, points| match question {
+            let blob = BatchPoints::read(view, points, |view, points| match question {
                 Question::Measure(measure) => numbers(points, view, measure, &interrupted),
                 Question::Ranking(query) => {
                     if query.k == 1 {
@@ -91,7 +91,7 @@ fn take<'a, const N: usize>(rest: &mut &'a [Argument]) -> Result<[ValueRef<'a>; 
 
 /// A double for each point, which is NaN for NULL.
 fn numbers(
-    points: Points,
+    points: BatchPoints,
     view: &View,
     measure: Measure,
     interrupted: Interrupt,

@@ -12,24 +12,24 @@ use crate::store::value::is_absent;
 const ROWS_PER_ROUND: usize = 1 << 18;
 
 #[derive(Clone, Copy)]
-pub enum Points<'a> {
+pub enum BatchPoints<'a> {
     Doubles { all: &'a [[u8; 8]], dimensions: usize },
     Nodes(&'a [ValueRef<'a>]),
 }
 
-impl Points<'_> {
+impl BatchPoints<'_> {
     pub fn read<T>(
         view: &mut View,
         value: ValueRef,
-        then: impl FnOnce(&mut View, Points) -> Result<T>,
+        then: impl FnOnce(&mut View, BatchPoints) -> Result<T>,
     ) -> Result<T> {
         let dimensions = view.space().dimensions();
         match value {
             ValueRef::Blob(blob) if blob.len().is_multiple_of(8 * dimensions) => {
-                then(view, Points::Doubles { all: blob.as_chunks().0, dimensions })
+                then(view, BatchPoints::Doubles { all: blob.as_chunks().0, dimensions })
             }
             ValueRef::Text(_) if view.takes_nodes() => {
-                arguments::with_ids(value, "points", |ids| then(view, Points::Nodes(ids)))
+                arguments::with_ids(value, "points", |ids| then(view, BatchPoints::Nodes(ids)))
             }
             _ => Err(unexpected(
                 "points",

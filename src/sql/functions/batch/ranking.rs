@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::points::Points;
+use super::points::BatchPoints;
 use crate::dataset::{Error, Result, View};
 use crate::index::support::memory;
 use crate::index::{self, Id, Interrupt, Query};
@@ -14,7 +14,7 @@ const TEXT_ID: u8 = 2;
 
 /// `limit` is the length of the longest blob.
 pub fn columns(
-    points: Points,
+    points: BatchPoints,
     view: &View,
     query: &Query,
     limit: usize,
@@ -32,7 +32,7 @@ pub fn columns(
     let (numbers, kinds) = blob.split_at_mut(slots * 3 * 8);
     let (ids, rest) = numbers.as_chunks_mut::<8>().0.split_at_mut(slots);
     let (likelinesses, distances) = rest.split_at_mut(slots);
-    let mut texts = Texts::default();
+    let mut texts = TextIds::default();
 
     points.in_rounds(view, k, interrupted, |coordinates, places| {
         let batch = index.search_batch_until(coordinates, query, interrupted)?;
@@ -55,12 +55,12 @@ pub fn columns(
 
 /// The distinct text ids, in the order of their first use.
 #[derive(Default)]
-struct Texts<'a> {
+struct TextIds<'a> {
     list: Vec<&'a str>,
     places: HashMap<&'a str, i64>,
 }
 
-impl<'a> Texts<'a> {
+impl<'a> TextIds<'a> {
     fn place(&mut self, text: &'a str) -> index::Result<i64> {
         self.places.try_reserve(1)?;
         let next = self.list.len() as i64;
