@@ -52,14 +52,14 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
     /// skipped.
     #[inline(always)]
     pub fn threshold_and_absence(&self) -> (f64, f64) {
-        (self.top.threshold, self.sweep.absence.value())
+        (self.top.threshold(), self.sweep.absence.value())
     }
 
     /// Whether no site beyond those met can matter. The threshold may fall short of the k-th likeliness
     /// by a fraction of the tie window, which a closer site wins anyway.
     #[inline(always)]
     pub fn is_over(&self) -> bool {
-        self.sweep.absence.value() * self.greatest_p * tie::SURE_TIE <= self.top.threshold
+        self.sweep.absence.value() * self.greatest_p * tie::SURE_TIE <= self.top.threshold()
     }
 
     #[inline(always)]
@@ -143,7 +143,7 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         let mut leaps = 0;
         for near in sites {
             if !self.sweep.is_at(near.distance) {
-                if near.p * self.sweep.absence.value() <= self.top.threshold
+                if near.p * self.sweep.absence.value() <= self.top.threshold()
                     && is_closer(self.sweep.ring, near.distance)
                 {
                     continue;

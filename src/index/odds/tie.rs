@@ -36,13 +36,30 @@ pub(crate) fn rank<T: Copy, K: Ord>(
     likeliness: impl Fn(T) -> f64,
     precedence: impl Fn(T) -> K,
 ) -> Result<()> {
-    let ties = |pair: &[T]| likeliness(pair[1]) >= floor(likeliness(pair[0]));
-    if items.windows(2).take(k).any(ties) {
-        match winner(items.iter().copied(), &likeliness, &precedence) {
-            // Spares a top-1 query the allocations.
-            Some(winner) if k == 1 => items[0] = winner,
-            _ => *items = repeat_choice(items, k, likeliness, precedence)?,
+    /// A longer run of ties is not worth sorting in full.
+    const SHORT_RUN: usize = 32;
+    let mut start = 0;
+    while start < k.min(items.len()) {
+        let least = floor(likeliness(items[start]));
+        let end =
+            start + items[start..].iter().take_while(|&&item| likeliness(item) >= least).count();
+        // Most runs tie among themselves and with nothing after them, and then precedence alone decides.
+        let is_closed =
+            items.get(end).is_none_or(|&next| likeliness(next) < floor(likeliness(items[end - 1])));
+        if k == 1 {
+            items[0] = items[..end]
+                .iter()
+                .copied()
+                .min_by_key(|&item| precedence(item))
+                .unwrap_or(items[0]);
+        } else if is_closed && end - start <= SHORT_RUN {
+            items[start..end].sort_unstable_by_key(|&item| precedence(item));
+        } else {
+            let rest = repeat_choice(&items[start..], k - start, &likeliness, &precedence)?;
+            items[start..][..rest.len()].copy_from_slice(&rest);
+            break;
         }
+        start = end;
     }
     items.truncate(k);
     Ok(())

@@ -2,6 +2,8 @@
 //!
 //! Keeping a few in order in two vectors is quicker than selecting them after each shell.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{f64x8, prelude::*};
 
 use super::absence::POSSIBLE;
@@ -29,10 +31,9 @@ pub(super) struct TopK<'a, S: Simd, Site> {
     len: usize,
     /// Falling likelinesses, after enough infinities that the k-th is the last but one.
     keys: [f64x8<S>; 2],
-    /// At most the k-th likeliness, or what the caller needs. No farther site matters unless it
-    /// beats this.
-    pub threshold: f64,
-    /// The least likeliness that can tie with the threshold, and is not 0.
+    /// The [threshold](Self::threshold) when it was last settled,
+    settled: f64,
+    /// and the least likeliness that can tie with that and is not 0.
     least: f64,
 }
 
@@ -46,7 +47,7 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
             lanes.simd_lt(taken).select(infinity, zero),
             lanes.simd_lt(taken - 8.0).select(infinity, zero),
         ];
-        let mut top = Self { k, found, len: 0, keys, threshold: 0.0, least: POSSIBLE };
+        let mut top = Self { k, found, len: 0, keys, settled: 0.0, least: POSSIBLE };
         top.raise(tie::floor(needed));
         top
     }
@@ -54,7 +55,7 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
     #[inline(always)]
     pub fn raise(&mut self, threshold: f64) {
         let least = tie::floor(threshold);
-        self.threshold = if threshold > self.threshold { threshold } else { self.threshold };
+        self.settled = if threshold > self.settled { threshold } else { self.settled };
         self.least = if least > self.least { least } else { self.least };
     }
 
@@ -67,24 +68,26 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
         Ok(())
     }
 
+    /// What a farther site must beat: at most the k-th likeliness, or what the caller needs.
+    #[inline(always)]
+    pub fn threshold(&self) -> f64 {
+        let kth = self.keys[1].split().1.split().1.to_array()[0].to_bits() & !PLACE_BITS;
+        if f64::from_bits(kth) > self.settled { f64::from_bits(kth) } else { self.settled }
+    }
+
+    /// Whether a row is kept is hard to predict, so no branch depends on it.
     #[inline(always)]
     pub fn offer(&mut self, row: Row<Site>) {
-        if row.likeliness < self.least {
-            return;
-        }
+        let is_kept = row.likeliness >= self.least;
         self.found[self.len] = row;
         if self.k <= PLACES {
-            let key = f64::from_bits(
-                row.likeliness.to_bits() & !PLACE_BITS | self.len as u64 & PLACE_BITS,
-            );
+            let key = row.likeliness.to_bits() & !PLACE_BITS | self.len as u64 & PLACE_BITS;
+            let key = f64::from_bits(select_unpredictable(is_kept, key, 0));
             let [first, second] = self.keys;
             let ahead = [first.shift_elements_right::<1>(f64::INFINITY), first.slide::<7>(second)];
             self.keys = [first.max(ahead[0].min(key)), second.max(ahead[1].min(key))];
-            self.raise(f64::from_bits(
-                self.keys[1].split().1.split().1.to_array()[0].to_bits() & !PLACE_BITS,
-            ));
         }
-        self.len += 1;
+        self.len += usize::from(is_kept);
     }
 
     /// Raises the threshold to the k-th likeliness exactly, and forgets the rows that cannot tie
@@ -96,6 +99,7 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
             self.len = len;
             self.raise(threshold);
         }
+        self.raise(self.threshold());
     }
 
     /// Fills `rows` by falling likeliness. Returns whether ties may yet reorder or cut them.
@@ -111,14 +115,19 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
         rows.clear();
         let keyed =
             self.k <= PLACES && self.len as u64 <= PLACE_BITS && self.least_is_normal(places);
-        if keyed && (ties >> first_place) & ((1 << places) - 1) == 0 {
+        let ties = (ties >> first_place) & ((1 << places) - 1);
+        // Unless the last place ties with the next, the keys name the rows.
+        if keyed && (2 * ties) >> places == 0 {
             let keys = [first.to_array(), second.to_array()];
             let keys = &keys.as_flattened()[first_place..][..places];
             rows.extend(keys.iter().map(|key| self.found[(key.to_bits() & PLACE_BITS) as usize]));
-            return Ok(false);
+            if ties != 0 {
+                sort_rows(rows);
+            }
+            return Ok(ties != 0);
         }
         rows.try_reserve(self.len)?;
-        sort_into(&self.found[..self.len], self.least, rows);
+        sort_into(&self.found[..self.len], self.least.max(tie::floor(self.threshold())), rows);
         Ok(true)
     }
 
@@ -157,7 +166,12 @@ fn cut<Site: Copy>(found: &mut [Row<Site>], k: usize) -> (f64, usize) {
 }
 
 #[inline(never)]
+fn sort_rows<Site: Copy>(rows: &mut [Row<Site>]) {
+    rows.sort_unstable_by(likeliest_first);
+}
+
+#[inline(never)]
 fn sort_into<Site: Copy>(found: &[Row<Site>], least: f64, rows: &mut Vec<Row<Site>>) {
     rows.extend(found.iter().filter(|row| row.likeliness >= least));
-    rows.sort_unstable_by(likeliest_first);
+    sort_rows(rows);
 }
