@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use fearless_simd::dispatch;
+
 use crate::index::cells::{CACHED_SITES, Grid, UNSHADOWED, Verdict};
 use crate::index::error::{Error, Result};
 use crate::index::line::LineCells;
@@ -50,7 +52,18 @@ impl Cells {
             Self::Grid(grid) if tree.counts.sites <= CACHED_SITES || is_slow() => {
                 grid.owner_and_shadow(tree, [point[0], point[1], point[2]])
             }
-            Self::Line(line) if is_slow() => (line.owner(point[0]), Absence::CERTAIN),
+            Self::Line(line) => {
+                let number = Some(line.owner(point[0])).filter(|&owner| owner != NONE)?;
+                let near = if is_slow() {
+                    None
+                } else {
+                    dispatch!(tree.level, _ => line.sorted.nearby(point[0], number))
+                };
+                if let Some((distance, slot, likeliness)) = near {
+                    return Some(Row { distance, site: TreeSite { slot, number }, likeliness });
+                }
+                (number, Absence::CERTAIN)
+            }
             _ => return None,
         };
         let number = (owner != NONE).then_some(owner & !UNSHADOWED)?;
@@ -96,11 +109,8 @@ mod tests {
                 scored += usize::from(row.is_some_and(|row| row.likeliness > 0.0));
             }
             assert!(owners >= 950, "{space:?}, p below {greatest_p}: {owners} of 1000");
-            assert!(
-                scored >= 900 || greatest_p < 1.0 || tree.axes == 1,
-                "{space:?}: {scored} with odds"
-            );
-            assert!(rows == owners || tree.axes == 1, "{space:?}: {rows} rows");
+            assert!(scored >= 900 || greatest_p < 1.0, "{space:?}: {scored} with odds");
+            assert!(rows == owners, "{space:?}: {rows} rows");
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::buckets::Buckets;
 use crate::index::error::Result;
+use crate::index::odds::{Absence, Sweep};
 use crate::index::support::{memory, sort};
 use crate::index::tree::{Tree, squared_distance};
 
@@ -69,6 +70,20 @@ impl Sorted {
             place = place.wrapping_add_signed(step);
             Some(site)
         }))
+    }
+
+    /// The squared distance, the slot and the likeliness of the site `number`, if it is one of the nearest.
+    #[inline(always)]
+    pub fn nearby(&self, x: f64, number: u32) -> Option<(f64, u32, f64)> {
+        const STEPS: usize = 24;
+        let mut sweep = Sweep::after(Absence::CERTAIN);
+        for (squared, site) in self.both_ways(x).take(STEPS) {
+            let likeliness = sweep.meet(squared, site.p);
+            if site.number == number {
+                return Some((squared, site.slot, likeliness));
+            }
+        }
+        None
     }
 
     /// The sites and their squared distances, nearest first.

@@ -12,7 +12,7 @@ mod tests;
 pub(crate) mod tie;
 mod top_k;
 
-pub(crate) use self::absence::{Absence, POSSIBLE};
+pub(crate) use self::absence::{Absence, POSSIBLE, Sweep};
 pub use self::importance::Objective;
 pub(crate) use self::importance::{CappedDistance, importance};
 pub(crate) use self::listing::{likeliness_by_walk, nearest, pareto, score, score_by_walk};
