@@ -35,10 +35,13 @@
 //! | to get | call |
 //! | --- | --- |
 //! | the LNN's id, fastest | [`Index::lnn`], [`Index::lnn_batch`] |
+//! | the LNN with its odds and distance | [`Index::likeliest`] |
 //! | rankings, nearest sites or the Pareto set, with odds and distances | [`Index::search`], [`Index::search_batch`], [`Cursor`] |
 //! | one number | [`Index::likeliness`], [`Index::coverage`], [`Index::at_least`], [`Index::reach`], [`Index::expected_distance`] |
 //! | answers for a subset | [`Query::excluding`], [`Index::among`] |
 //! | the most likely Voronoi diagram | [`Index::intervals`] on a line; `Index::regions` in the plane and on the sphere |
+//! | distance along streets, or by a table of costs | [`Links`], [`Graph`] and [`Network`], which has the same queries |
+//! | which sites matter, and where new ones should go | [`Index::impact`], [`Index::choose`] |
 //! | an index from an iterator, of arrays or geo-types points | [`Index::bulk_load`], [`Position`] |
 //! | the sites | [`Index::iter`], [`Index::get`] |
 //! | changes | [`Index::insert`], [`Index::remove`], then [`Index::with_cells`] for full speed |
@@ -64,7 +67,7 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
-//! | none | [`Index`] |
+//! | none | [`Index`], [`Network`] |
 //! | `diagram` | `Index::regions`, through the geo crate |
 //! | `sqlite` | `register`, on whichever SQLite rusqlite links; includes `diagram` |
 //! | `bundled` | `sqlite`, with SQLite compiled in |

@@ -1,7 +1,7 @@
 //! The index: sites, likeliness, and the structures that answer queries. It does no I/O.
 //!
 //! [`odds`] defines every answer over sites that come nearest first, and [`search`] feeds it from the
-//! [`tree`]. [`line`] and [`cells`] are precomputed shortcuts to the LNN, which answer only where they
+//! [`tree`], or [`network`] from a graph. [`line`] and [`cells`] are precomputed shortcuts to the LNN, which answer only where they
 //! are sure to agree. [`api`] chooses among them.
 
 mod api;
