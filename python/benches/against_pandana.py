@@ -40,7 +40,7 @@ def least_time(work: Callable[[], object], rounds: int = 3) -> float:
 def copy_of(database: str, extension: str) -> Iterator[sqlite3.Connection]:
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copy(database, Path(folder) / "streets.db")
-        with contextlib.closing(sqlite3.connect(copy, isolation_level=None)) as connection:
+        with contextlib.closing(sqlite3.connect(copy)) as connection:
             connection.enable_load_extension(True)
             connection.load_extension(extension)
             yield connection

@@ -91,3 +91,15 @@ fn only_the_nearest_order_takes_a_least_probability_or_an_epsilon() -> Result<()
     }
     Ok(())
 }
+
+#[test]
+fn many_scattered_integer_ids_are_each_found() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let random = (0..20_000).map(|_| (rng.i64(..) >> rng.u32(..50)) & !1);
+    let ids = std::collections::BTreeSet::from_iter(random.chain([i64::MIN, i64::MAX - 1]));
+    let index =
+        Index::bulk_load(Space::Euclidean(4), ids.iter().map(|&id| (id, [0.0; 4], 0.5))).unwrap();
+    for id in ids {
+        assert_eq!([id, id + 1].map(|id| index.probability(id)), [Some(0.5), None], "{id}");
+    }
+}

@@ -1,7 +1,6 @@
 //! Sites on a line: their diagram ([`envelope`]), a table to look it up ([`table`]), and the sites in
 //! order for rankings ([`sorted`]).
 
-mod buckets;
 mod envelope;
 mod sorted;
 mod table;

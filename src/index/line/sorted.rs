@@ -2,9 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::buckets::Buckets;
 use crate::index::error::Result;
 use crate::index::odds::{Absence, Sweep};
+use crate::index::support::buckets::Buckets;
 use crate::index::support::{memory, sort};
 use crate::index::tree::{Tree, squared_distance};
 

@@ -7,10 +7,10 @@ use std::hint::select_unpredictable;
 
 use serde::{Deserialize, Serialize};
 
-use super::buckets::Buckets;
 use super::envelope::{Envelope, OVER_BUDGET};
 use crate::index::error::{Result, ensure_intact};
 use crate::index::limits::MAX_COORDINATE;
+use crate::index::support::buckets::Buckets;
 use crate::index::support::{Interrupt, codec, memory, sort};
 use crate::index::tree::NONE;
 

@@ -4,13 +4,15 @@
 //! consecutive integers such as rowids need no table at all. Later ids get the next numbers.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rpds::{HashTrieMapSync, VectorSync};
 use serde::{Deserialize, Serialize};
 
 use super::id::{Id, OwnedId};
 use crate::index::error::{Error, Result, ensure_intact};
+use crate::index::support::buckets::Buckets;
 use crate::index::support::{codec, memory};
 
 /// Strings end to end in one allocation.
@@ -62,6 +64,10 @@ pub(crate) struct SortedIds {
     #[serde(with = "codec::block")]
     integers: Vec<i64>,
     texts: Texts,
+    /// Where among many `integers` to search: buckets, and the number of ids before each. The first
+    /// look-up makes them.
+    #[serde(skip)]
+    buckets: OnceLock<Option<(Buckets, Vec<u32>)>>,
 }
 
 impl SortedIds {
@@ -108,9 +114,32 @@ impl SortedIds {
         match id {
             Id::Integer(integer) => match integer.wrapping_sub(self.run_start) as u64 {
                 offset if offset < run_len as u64 => Some(offset as usize),
-                _ => Some(run_len + self.integers.binary_search(&integer).ok()?),
+                _ => {
+                    let near = self.near(integer);
+                    Some(run_len + near.start + self.integers[near].binary_search(&integer).ok()?)
+                }
             },
             Id::Text(text) => Some(run_len + self.integers.len() + self.texts.find(text)?),
+        }
+    }
+
+    /// The places in `integers` where `integer` can be. A binary search of them all waits for memory.
+    #[inline]
+    fn near(&self, integer: i64) -> Range<usize> {
+        const CACHED: usize = 1 << 12;
+        const IN_A_BUCKET: usize = 8;
+        let (all, len) = (|| self.integers.iter().map(|&id| id as f64), self.integers.len());
+        let make = || {
+            let sample = memory::collect(all().step_by(IN_A_BUCKET)).ok()?;
+            let buckets = Buckets::new(&sample, 1, [all().next()?, all().next_back()?]).ok()?;
+            buckets.earlier(all()).ok().map(|earlier| (buckets, earlier))
+        };
+        match (len > CACHED).then(|| self.buckets.get_or_init(make)) {
+            Some(Some((buckets, earlier))) => {
+                let bucket = buckets.of(integer as f64);
+                earlier[bucket] as usize..earlier[bucket + 1] as usize
+            }
+            _ => 0..len,
         }
     }
 

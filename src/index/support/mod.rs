@@ -1,5 +1,6 @@
 //! What any program needs: bytes, memory, sorting and threads. It knows nothing of sites.
 
+pub(crate) mod buckets;
 pub(crate) mod codec;
 pub(crate) mod memory;
 pub(crate) mod sort;

@@ -10,7 +10,7 @@ use crate::index::support::memory;
 const MAX_SLABS: usize = 1 << 12;
 
 #[derive(Debug)]
-pub(super) struct Buckets {
+pub(crate) struct Buckets {
     origin: f64,
     /// From a distance past the origin to a slab, with 32 bits of fraction.
     scale: f64,
