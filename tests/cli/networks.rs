@@ -99,6 +99,7 @@ fn a_table_of_costs_needs_no_positions() {
     let source = "query s.csv --costs t.csv --costs-cost minutes";
     assert_ranks(&shell.ok(&format!("{source} --at north -k 2")), &["8", "007"], &[4.0, 12.5], 0.0);
     assert_eq!(column(&shell.ok(&format!("{source} --points homes.csv")), "site_id"), ["007", ""]);
+    shell.ends(0, &format!("{source} --at east"), &["no origin east"]);
     shell.ends(1, "query s.csv --costs t.csv --at north", &["give --costs-cost"]);
 }
 

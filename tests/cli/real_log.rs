@@ -1,5 +1,7 @@
 //! The recipes of docs/logs.md, scored on moments that they have not seen.
 
+use rusqlite::Connection;
+
 use crate::real;
 use crate::shell::Shell;
 
@@ -7,6 +9,26 @@ use crate::shell::Shell;
 fn recipe(start: &str) -> String {
     let page = include_str!("../../docs/logs.md");
     format!("{};", page[page.find(start).unwrap()..].split(';').next().unwrap())
+}
+
+/// How often, in percent, a guess is a home's nearest station with an e-bike, at every tenth moment: the
+/// nearest station, the LNN of the rates, and the LNN of the forecast.
+fn hits(db: &Connection) -> [f64; 3] {
+    db.execute_batch(
+        "DROP TABLE IF EXISTS odds;
+         CREATE TABLE odds AS SELECT s.id, lon, lat, now, 1 AS certain, r.p AS rate, f.p AS forecast, w.present
+         FROM forecast f JOIN stations s USING (id) JOIN rates r ON r.id = f.id AND hour = now / 3600 % 24
+         JOIN whole w ON w.id = f.id AND w.time = now WHERE now IN (SELECT time FROM moments WHERE rowid % 10 = 0)",
+    )
+    .unwrap();
+    let create = "SELECT lnn_create('odds', 'name=' || ?1, 'p=' || ?1, 'id=id', 'partition=now')";
+    db.query_row(create, ["present"], |_| Ok(())).unwrap();
+    ["certain", "rate", "forecast"].map(|p| {
+        db.query_row(create, [p], |_| Ok(())).unwrap();
+        let right = "SELECT 100.0 * sum(people * (lnn(?, now, lon, lat) IS lnn('present', now, lon, lat))) / sum(people)
+                     FROM (SELECT DISTINCT now FROM odds), homes";
+        db.query_row(right, [p], |row| row.get(0)).unwrap()
+    })
 }
 
 #[test]
@@ -32,7 +54,9 @@ fn real_log_recipes_forecast_what_they_have_not_seen() {
     run(&["CREATE TABLE rates", "CREATE TABLE latest", "CREATE VIEW forecast"]
         .map(recipe)
         .concat());
-    run("CREATE INDEX by_hour ON rates(id, hour)");
+    run("CREATE INDEX by_hour ON rates(id, hour);
+         CREATE TABLE homes AS SELECT * FROM all_homes WHERE rowid % 20 = 0
+         AND EXISTS (SELECT 1 FROM lnn_nearest('stations', lon, lat) WHERE radius = 400)");
     for (snapshots, most) in [(1, 0.0425), (3, 0.076), (12, 0.122)] {
         run(&format!(
             "DELETE FROM latest;
@@ -56,10 +80,14 @@ fn real_log_recipes_forecast_what_they_have_not_seen() {
             "{minutes:.0} minutes: by hour {rate:.4}, last state {last:.4}, forecast {forecast:.4}"
         );
         assert!(rate < 0.15 && forecast < most && forecast < last);
+
+        let [plain, by_hour, fresh] = hits(&db);
+        println!(
+            "  right: nearest {plain:.1}%, LNN by hour {by_hour:.1}%, LNN of the forecast {fresh:.1}%"
+        );
+        assert!(by_hour > plain && fresh > by_hour);
     }
 
-    run("CREATE TABLE homes AS SELECT * FROM all_homes WHERE rowid % 20 = 0
-         AND EXISTS (SELECT 1 FROM lnn_nearest('stations', lon, lat) WHERE radius = 400)");
     run(&recipe("CREATE VIEW replayed"));
     let uncovered = |rows: &str| {
         number(&format!("SELECT 100 - 100 * sum(people * coverage) / sum(people) FROM ({rows})"))

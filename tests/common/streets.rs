@@ -6,6 +6,7 @@
 #![allow(dead_code)]
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use fastrand::Rng;
 
@@ -114,8 +115,8 @@ pub fn seen_from<I: Ord + Clone>(
     let (mut settled, mut open) = (BTreeMap::new(), vec![(point.step(streets), point.node())]);
     while let Some(least) = (0..open.len()).min_by(|&a, &b| open[a].0.total_cmp(&open[b].0)) {
         let (cost, node) = open.swap_remove(least);
-        if !settled.contains_key(&node) {
-            settled.insert(node, cost);
+        if let Entry::Vacant(unsettled) = settled.entry(node) {
+            unsettled.insert(cost);
             open.extend(arcs.iter().filter(|arc| arc.0 == node).map(|arc| (cost + arc.2, arc.1)));
         }
     }

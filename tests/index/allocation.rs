@@ -23,6 +23,8 @@ struct Capped;
 fn take(more: isize, size: usize) -> bool {
     ALLOCATIONS.set(ALLOCATIONS.get() + 1);
     let fits = more <= 0 || more <= ROOM.get() + if size < LARGE { TRUSTED } else { 0 };
+    // A failed test needs memory for its report.
+    let fits = fits || std::thread::panicking();
     ROOM.set(ROOM.get() - if fits { more } else { 0 });
     fits
 }

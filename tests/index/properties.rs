@@ -40,7 +40,7 @@ fn the_lnn_is_the_oracles_with_and_without_cells() {
         let plain = index.with_cells(lnn::Strategy::Pareto, &|| false).unwrap();
         assert_eq!(plain.lnn(point).unwrap(), expected, "{case}");
         let first = workload.oracle.ranking(point, 1);
-        assert_rows(index.likeliest(point).unwrap().into_iter(), &first, case);
+        assert_rows(index.likeliest(point).unwrap(), &first, case);
     });
 }
 
@@ -55,7 +55,7 @@ fn smooth_probabilities_are_ranked_as_by_the_oracle() {
                 let (k, case) = ([1, 3, 20][i % 3], format!("{space:?} {odds:?} at {point:?}"));
                 let expected = workload.oracle.ranking(&point, k);
                 assert_rows(index.search(&point, &Query::top(k)).unwrap(), &expected, &case);
-                assert_rows(index.likeliest(&point).unwrap().into_iter(), &expected[..1], &case);
+                assert_rows(index.likeliest(&point).unwrap(), &expected[..1], &case);
             }
         }
     }

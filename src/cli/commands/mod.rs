@@ -35,7 +35,7 @@ enum Command {
     Query(query::Arguments),
     Sql(sql::Arguments),
     Impact(plan::impact::Arguments),
-    Choose(plan::choose::Arguments),
+    Choose(Box<plan::choose::Arguments>),
     Cells(cells::Arguments),
     Coverage(coverage::Arguments),
     Plot(plot::Arguments),

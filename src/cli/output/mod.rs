@@ -1,7 +1,7 @@
 //! What the commands write: rows, GIS files and plots.
 //!
 //! A command gets a [`Destination`] from its flags before it does any work, describes its columns in
-//! a [`Layout`], and gives each row's values and [`Shape`] to a [`Writer`], whatever the format.
+//! a [`Layout`], and gives each row's values and [`RowShape`] to a [`RowWriter`], whatever the format.
 
 pub mod bands;
 mod destination;

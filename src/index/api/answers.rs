@@ -217,7 +217,8 @@ impl Index {
     ///
     /// `bbox` is `[west, south, east, north]`, by default [`default_bbox`](Self::default_bbox). On
     /// the sphere, a box whose west is greater than its east crosses the antimeridian. The cost
-    /// grows with what lies in the box, and past a budget the result is [`Error::OverBudget`].
+    /// grows with what lies in the box, and past a budget the result is
+    /// [`Error::OverBudget`](crate::Error::OverBudget).
     ///
     /// ```
     /// use lnn::{Index, Sites, Space};

@@ -9,7 +9,7 @@ use geo::{Coord, LineString, MultiPolygon};
 use super::bbox::{Bbox, longitude_spans};
 use super::surface::{GRAIN, Sheet, Surface, divide};
 use super::vector::{self, Vector, dot, minus};
-use crate::index::sites::{RADIUS, sphere};
+use crate::index::sites::sphere::{self, RADIUS};
 
 /// How far a chord may stray from its arc, in radians. It leaves room below a metre, since the bound
 /// on straying is of first order.

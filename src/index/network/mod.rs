@@ -20,6 +20,7 @@ mod travel;
 
 pub use self::graph::{Direction, Graph};
 pub use self::links::{Link, Links};
+#[cfg(feature = "sqlite")]
 pub(crate) use self::lists::Lists;
 pub(super) use self::routes::{RouteBuffers, Routes};
 #[cfg(feature = "cli")]

@@ -115,7 +115,7 @@ impl<'a, S: Simd, Site: Copy + Default> TopK<'a, S, Site> {
         rows.clear();
         let keyed =
             self.k <= PLACES && self.len as u64 <= PLACE_BITS && self.least_is_normal(places);
-        let ties = (ties >> first_place) & ((1 << places) - 1);
+        let ties = (ties >> first_place) & ((1 << places.min(PLACES)) - 1);
         // Unless the last place ties with the next, the keys name the rows.
         if keyed && (2 * ties) >> places == 0 {
             let keys = [first.to_array(), second.to_array()];

@@ -15,4 +15,4 @@ pub use self::position::Position;
 pub(super) use self::space::Point;
 pub use self::space::Space;
 pub(crate) use self::space::check_probability;
-pub(super) use self::sphere::{FAR, RADIUS};
+pub(super) use self::sphere::FAR;

@@ -35,7 +35,7 @@ pub type Described = HashMap<(usize, OwnedId), Vec<Value>>;
 
 pub enum Candidates {
     Dataset(Box<Chosen>),
-    File { partitions: UsedPartitions, names: Vec<String>, rows: Described },
+    File { partitions: Box<UsedPartitions>, names: Vec<String>, rows: Described },
 }
 
 impl Candidates {
@@ -99,7 +99,7 @@ impl Candidates {
             partitions.push(Collation::value_of(&value), index);
         }
         shown.map(|shown| names.remove(shown));
-        Ok(Self::File { partitions, names, rows })
+        Ok(Self::File { partitions: Box::new(partitions), names, rows })
     }
 
     pub fn partitions(&self) -> &UsedPartitions {

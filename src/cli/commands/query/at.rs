@@ -24,6 +24,9 @@ pub fn run(
             locate(chosen, &numbers(typed).map_err(|error| Usage(format!("--at: {error}")))?.0)?
         }
     };
+    if chosen.nodes().is_some() && point[0] < 0.0 {
+        report::note(format_args!("warning: the table of costs has no origin {}", typed.trim()));
+    }
     let found: Vec<Neighbour> = chosen.index().search(&point, query)?.collect();
 
     let (mut answers, layout) =
