@@ -22,7 +22,7 @@ const ROUND: Duration = Duration::from_millis(40);
 /// A square grid of about `nodes` corners 80 m apart, each moved a little, with a fifth of its streets missing.
 fn made_up(nodes: usize) -> Folder {
     let side = nodes.isqrt();
-    let folder = Folder::with(&format!(
+    Folder::with(&format!(
         "CREATE TABLE nodes(id INTEGER PRIMARY KEY, lon REAL, lat REAL);
          WITH n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT {side} * {side})
          INSERT INTO nodes SELECT i, (i % {side} + i * i % 997 / 2e3) * 7.2e-4, (i / {side} + i * i % 991 / 2e3) * 7.2e-4 FROM n;
@@ -30,8 +30,7 @@ fn made_up(nodes: usize) -> Folder {
          FROM nodes, (SELECT 1 AS step UNION SELECT {side})
          WHERE id + step < {side} * {side} AND (step > 1 OR (id + 1) % {side}) AND (id * id + step) % 1013 % 5;
          ALTER TABLE streets ADD reverse_cost; UPDATE streets SET reverse_cost = cost"
-    ));
-    folder
+    ))
 }
 
 /// The search that a user would write: from the point outward, until no farther site can win.
