@@ -1,5 +1,6 @@
 """Inputs as data frames, and results in the kind of their input."""
 
+import os
 from collections.abc import Hashable
 from typing import Any, TypeAlias, TypeGuard
 
@@ -29,7 +30,9 @@ def as_frame(table: Table) -> pd.DataFrame:
         return gpd.GeoDataFrame(geometry=table)
     if isinstance(table, pd.Series):
         return table.to_frame()
-    array = np.asanyarray(table)
+    if isinstance(table, str | os.PathLike):
+        raise TypeError(f"expected a frame or an array, found {table!r}: read the file first")
+    array = np.atleast_1d(np.asanyarray(table))
     if array.dtype == object and shapely.is_valid_input(array).all():
         return gpd.GeoDataFrame(geometry=gpd.GeoSeries(array))
     return pd.DataFrame(array if array.dtype.kind in "OU" else coordinates(array))

@@ -33,7 +33,7 @@ from ._places import Nodes, Positions, positions
 
 Objective = Literal["coverage", "distance"]
 
-_ID = "site_label"
+_ID = "index_label"
 
 
 class Sites:
@@ -269,7 +269,9 @@ class Sites:
     ) -> Options:
         """Stores the network or the costs, and returns the options that name them."""
         tables = {
-            name: it for name, it in [("network", network), ("costs", costs)] if it is not None
+            name: as_frame(it)
+            for name, it in [("network", network), ("costs", costs)]
+            if it is not None
         }
         if links and not tables:
             raise TypeError(f"Sites got the unexpected argument {next(iter(links))!r}")

@@ -265,8 +265,17 @@ def test_a_table_of_costs_goes_by_labels():
         assert_allclose(sites.coverage(points, 12), [0.96, 0, np.nan])
     with pytest.raises(ValueError, match="column 'zip' or in the index"):
         sites.coverage(homes[["weight"]], 12)
+    with pytest.raises(ValueError, match="no site's id is in the column site"):
+        Sites(pd.DataFrame({"id": ["A", "B"], "p": 0.5}), costs=costs, origin="zip")
     assert list(sites.join(homes)["id"][:2]) == ["B", "A"]
     assert list(sites.choose(pd.DataFrame({"p": [0.5]}, ["C"]), homes, 1, 12)["gain"]) == [10]
+
+
+def test_one_geometry_is_a_point_and_a_path_is_refused():
+    sites = Sites([[1000, 0]], p=0.5)
+    assert list(sites.coverage(shapely.Point(1000, 1), 2)) == [0.5]
+    with pytest.raises(TypeError, match="read the file"):
+        Sites([[1000, 0]], p=0.5, network="streets.geojson")
 
 
 def test_it_pickles_and_serves_threads_and_dask(stations, homes):

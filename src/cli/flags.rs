@@ -2,12 +2,12 @@
 
 use clap::Args;
 
-use crate::Strategy;
-use crate::store::options::{Coordinates, Options};
+use crate::store::options::{Coordinates, Options, TravelOptions};
 use crate::store::request::Given;
 use crate::store::value::parse_number;
+use crate::{Direction, Strategy};
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Dataset options")]
 pub struct DatasetOptions {
     /// The longitude [default: lon, longitude or another usual name]
@@ -76,7 +76,13 @@ impl DatasetOptions {
 
     /// Takes from a dataset's options what these leave out.
     pub fn inherit(&mut self, stored: Options) {
-        if self.coordinates().is_empty() && self.geometry.is_none() && !self.travel.takes_nodes() {
+        let is_measured_anew = self.travel.network.is_some() || self.travel.costs.is_some();
+        let has_costs = stored.travel.as_ref().is_some_and(|travel| travel.is_cost_table);
+        if !has_costs
+            && self.coordinates().is_empty()
+            && self.geometry.is_none()
+            && !self.travel.takes_nodes()
+        {
             match stored.coordinates {
                 Coordinates::Euclidean(axes) => self.coords = Some(axes.join(",")),
                 Coordinates::Geographic(axes) => [self.lon, self.lat] = axes.map(Some),
@@ -89,6 +95,9 @@ impl DatasetOptions {
         self.p.get_or_insert(stored.p);
         self.filter = self.filter.take().or(stored.filter);
         self.partition = self.partition.take().or(stored.partition);
+        if let Some(travel) = stored.travel.filter(|_| !is_measured_anew) {
+            self.travel.inherit(travel);
+        }
     }
 
     /// The coordinate columns that were named.
@@ -99,7 +108,7 @@ impl DatasetOptions {
     }
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Travel cost")]
 pub struct TravelFlags {
     /// Measure along these links: a table, a file of links or lines, or an OpenStreetMap PBF file
@@ -164,6 +173,30 @@ impl TravelFlags {
             ("costs.site", &self.costs_site),
             ("costs.cost", &self.costs_cost),
         ])
+    }
+
+    fn inherit(&mut self, stored: TravelOptions) {
+        let fill = |flag: &mut Option<String>, stored| *flag = flag.take().or(stored);
+        let [from, to] = stored.ends.map_or([None, None], |ends| ends.map(Some));
+        if stored.is_cost_table {
+            self.costs = Some(stored.table);
+            fill(&mut self.costs_origin, from);
+            fill(&mut self.costs_site, to);
+            return fill(&mut self.costs_cost, stored.cost);
+        }
+        self.network = Some(stored.table);
+        fill(&mut self.network_source, from);
+        fill(&mut self.network_target, to);
+        fill(&mut self.network_geometry, stored.geometry);
+        fill(&mut self.network_nodes, stored.nodes.map(|nodes| nodes.table));
+        fill(&mut self.network_where, stored.filter);
+        // The way back is in the units of the stored cost.
+        if self.network_cost.is_none() {
+            self.network_cost = stored.cost;
+            fill(&mut self.network_reverse_cost, stored.reverse_cost);
+        }
+        let from_site = stored.direction == Direction::FromSite;
+        fill(&mut self.direction, from_site.then(|| "from_site".into()));
     }
 
     /// The tables or files that they name.

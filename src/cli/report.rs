@@ -53,11 +53,15 @@ pub fn count(number: usize, thing: &str) -> String {
     format!("{} {thing}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
 
-/// Counts the rows that were left out as sites, and says if the index could not be stored.
+/// Counts the rows that were left out as sites or that no link is near, and says if the index could not be stored.
 pub fn shortfalls(name: &str, built: &Built) {
     if built.skipped > 0 {
         let rows = count(built.skipped, "row");
         note(format_args!("{name}: skipped {rows} with no position, probability or partition"));
+    }
+    if built.outside > 0 {
+        let (outside, all) = (HumanCount(built.outside as u64), count(built.sites, "site"));
+        note(format_args!("warning: {name}: the network or the costs miss {outside} of {all}"));
     }
     if let Some(reason) = &built.cache_note {
         note(format_args!("{name}: the index is not cached: {reason}"));

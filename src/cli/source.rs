@@ -16,7 +16,7 @@ use super::report::{self, Progress, Usage};
 use crate::crs::Crs;
 use crate::index::{Error, Graph, Index, Space, check_bbox};
 use crate::store::lookup::table_names;
-use crate::store::names::quote;
+use crate::store::names::{find, quote};
 use crate::store::options::Coordinates;
 use crate::store::reader::Reader;
 
@@ -64,33 +64,32 @@ pub enum Purpose {
 }
 
 /// Opens a database, or reads a site file into one in memory. A database is itself a site file
-/// where flags define a dataset, or where a query finds none in it.
+/// where flags amend a dataset or define one, or where a query finds none in it.
 pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
     let path = source.path.as_deref().context("there is no SOURCE")?;
     let opened = Opened::new(path)?;
     let (flags, is_database) = (&source.sites, opened.is_database());
-    let has_travel = !flags.options.travel.given().is_empty();
-    import::check_mode(flags.links.mode, has_travel)?;
+    import::check_mode(flags.links.mode, !flags.options.travel.given().is_empty())?;
     let defines = flags.percent || flags.layer.is_some() || !flags.options.given().is_empty();
-    if is_database && !defines {
-        if purpose == Purpose::Statements {
+    let (mut name, mut flags, mut tables) = (source.name.clone(), flags.clone(), Vec::new());
+    if is_database {
+        if !defines && purpose == Purpose::Statements {
             return database::open(path);
         }
-        let connection = database::open_to_read(path)?;
-        if !connection.names()?.is_empty() {
-            return Ok(connection);
-        }
-    }
-    let (mut name, mut flags, mut tables) = (source.name.clone(), flags.clone(), Vec::new());
-    if is_database && has_travel {
-        // The sites of a dataset stay its sites when only the way to measure is given.
         let database = database::open_to_read(path)?;
+        let names = database.names()?;
+        if !defines && !names.is_empty() {
+            return Ok(database);
+        }
         tables = table_names(&database, "main")?;
-        let mut names = database.names()?;
-        names.retain(|own| name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(own)));
-        if let ([own], None) = (&names[..], &flags.layer) {
-            let definition = database.definition(own)?;
-            (name, flags.layer) = (Some(definition.name), Some(definition.source));
+        let is_named = name.as_ref().is_some_and(|name| find(&names, name).is_some());
+        if is_named || !names.is_empty() && flags.layer.is_none() {
+            let definition = database.definition(&dataset_name(source, &names)?)?;
+            let (own, table) = (definition.name, definition.source);
+            if flags.layer.is_some_and(|layer| !layer.eq_ignore_ascii_case(&table)) {
+                bail!(Usage(format!("{own} is a dataset on {table}; give --name or --layer")));
+            }
+            (name, flags.layer) = (Some(own), Some(table));
             flags.options.inherit(definition.options);
         }
     }
@@ -105,6 +104,13 @@ pub fn open(source: &Source, purpose: Purpose) -> Result<Database> {
     // A write to the copy would look as if it had reached the database.
     connection.pragma_update(None, "query_only", is_database)?;
     Ok(connection)
+}
+
+fn dataset_name(source: &Source, names: &[String]) -> Result<String> {
+    match (&source.name, names) {
+        (Some(name), _) | (None, [name]) => Ok(name.clone()),
+        _ => bail!(Usage(format!("choose a dataset with --name: {}", names.join(", ")))),
+    }
 }
 
 /// The sites that a command works on. Their indexes and table are read in one transaction, so they agree.
@@ -124,12 +130,7 @@ impl Chosen {
     pub fn open(selection: &Selection, purpose: Purpose) -> Result<Self> {
         let database = open(&selection.source, purpose)?;
         database.execute_batch("BEGIN")?;
-        let name = match (&selection.source.name, database.names()?.as_slice()) {
-            (Some(name), _) | (None, [name]) => name.clone(),
-            (None, names) => {
-                bail!(Usage(format!("choose a dataset with --name: {}", names.join(", "))))
-            }
-        };
+        let name = dataset_name(&selection.source, &database.names()?)?;
         let definition = database.definition(&name)?;
         let (table, column) = (&definition.source, &definition.options.partition);
         let partition = match (column, &selection.partition) {
@@ -196,7 +197,9 @@ impl Chosen {
     /// Refuses sites that no picture can show.
     pub fn check_drawable(&self) -> Result<()> {
         if self.graph.as_ref().is_some_and(|graph| graph.space().is_none()) {
-            bail!("a diagram needs links with lines, or --network-nodes");
+            bail!(
+                "a diagram needs links with lines, or with --network-nodes; costs alone have no map"
+            );
         }
         let dimensions = self.space().dimensions();
         ensure!(

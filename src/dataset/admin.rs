@@ -14,6 +14,7 @@ use crate::index::{Graph, Strategy};
 use crate::store::catalogue::{CatalogueEntry, Definition};
 use crate::store::host::HostDatabase;
 use crate::store::log::Log;
+use crate::store::options::TravelOptions;
 use crate::store::reader::Reader;
 use crate::store::scan::Scan;
 use crate::store::schema;
@@ -53,6 +54,8 @@ impl Default for Build<'_> {
 pub struct Built {
     pub sites: usize,
     pub skipped: usize,
+    /// The sites that a table of costs does not list, or that lie far outside a network.
+    pub outside: usize,
     /// Why the index was not stored, if it was not.
     pub cache_note: Option<String>,
 }
@@ -74,6 +77,9 @@ pub fn install(session: &Session, definition: &Definition, how: &Build) -> Resul
     let commits = || HostDatabase::new(db, schema).commit_count();
     let (reader, mut read_at) = (Reader::new(db, definition)?, 0);
     let mut snapshot = index_table(db, &reader, how, None, || read_at = commits())?;
+    if is_new {
+        check_listed(&reader, &snapshot.partitions)?;
+    }
     let installed = atomically(db, schema, || {
         // Rolling DDL back would abort the user's running statements, so all that can fail comes first.
         let existing = find_equal(db, definition)?;
@@ -231,6 +237,27 @@ fn index_table(
     Ok(Snapshot::new(partitions, skipped))
 }
 
+fn sites_outside(partitions: &Partitions) -> usize {
+    partitions.loaded().map(|(_, index)| index.sites_outside_graph()).sum()
+}
+
+/// Costs that name none of the sites most likely go by other ids, and would leave every point unserved.
+fn check_listed(reader: &Reader, partitions: &Partitions) -> Result<()> {
+    let (sites, has_rows) =
+        (partitions.sites(), partitions.graph().is_some_and(|graph| graph.node_count() > 0));
+    match &reader.options.travel {
+        Some(TravelOptions { is_cost_table: true, table, ends: Some([_, column]), .. })
+            if has_rows && sites > 0 && sites_outside(partitions) == sites =>
+        {
+            Err(Error::usage(format!(
+                "no site's id is in the column {column} of {table}; the ids are from {}",
+                reader.options.id
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// The moments of the sites and of the links.
 fn moments(open: &Open) -> Result<(Moment, Option<Moment>)> {
     Ok((open.moment()?, open.moment_of_links()?))
@@ -256,5 +283,6 @@ fn store(
     (how.progress)(Stage::Storing);
     stored.store(db, snapshot)?;
     let (sites, skipped) = (snapshot.partitions.sites(), snapshot.skipped.unwrap_or_default());
-    Ok(Built { sites, skipped, cache_note: stored.failure.clone() })
+    let outside = sites_outside(&snapshot.partitions);
+    Ok(Built { sites, skipped, outside, cache_note: stored.failure.clone() })
 }

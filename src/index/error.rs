@@ -78,7 +78,10 @@ pub enum Error {
     )]
     TooManyPairs,
     /// Candidates that are not measured as the existing sites are.
-    #[error("the candidates and the existing sites must have the same kind of distance")]
+    #[error(
+        "the candidates and the existing sites must have the same kind of distance: the same \
+         dimensions, and the same network or costs if any"
+    )]
     OtherDistance,
     /// An operation that this space does not have.
     #[error("{operation} needs {needs}, but the sites have {dimensions} dimension{}", if *dimensions == 1 { "" } else { "s" })]

@@ -42,6 +42,42 @@ fn every_command_takes_links_with_nodes_and_lines() {
 }
 
 #[test]
+fn dataset_options_amend_a_stored_dataset_and_keep_its_way_of_measuring() {
+    let one_way = format!("{WITH_NODES} --network-reverse-cost -1");
+    let by_node = "--node corner --network links.csv";
+    for (travel, at) in [
+        (one_way.as_str(), "1000,1000"),
+        ("--network lines.csv", "1000,1000"),
+        (by_node, "1"),
+        ("--costs t.csv --costs-cost minutes", "home"),
+    ] {
+        let shell = town();
+        shell.write("t.csv", "from_id,to_id,minutes\nhome,A,700\nhome,B,400\n");
+        shell.ok("import c.db s.csv");
+        shell.ok(&format!("create c.db s --name far {travel}"));
+        let query = |flags| shell.ok(&format!("query c.db --name far {flags} --at {at} -k 2"));
+        assert_eq!(numbers(&query("--p 0.5"), "likeliness"), [0.5, 0.25]);
+        assert_ranks(&query("--where p>0.85"), &["A"], &[700.0], 0.0);
+        assert_ranks(&query("--layer s"), &["B", "A"], &[400.0, 700.0], 0.0);
+        shell.ends(2, "query c.db --p 0.5 --at 0,0", &["choose a dataset with --name"]);
+        shell.ends(2, "query c.db --name far --layer t --at 0,0", &["far is a dataset on s"]);
+        assert_ranks(&shell.ok("query c.db --layer s --at 1000,1000"), &["A"], &[100.0], 0.0);
+    }
+}
+
+#[test]
+fn sites_that_the_links_miss_are_reported() {
+    let shell = town();
+    shell.write("far.csv", "id,x,y,p\nA,1100,1000,0.9\nC,9000,1000,0.8\n");
+    shell.write("t.csv", "origin,site,cost\nhome,A,7\n");
+    for flags in ["--network lines.csv --at 1000,1000", "--costs t.csv --at home"] {
+        shell.ends(0, &format!("query far.csv {flags}"), &["miss 1 of 2 sites"]);
+    }
+    assert_eq!(shell.run("query s.csv --network lines.csv --at 1000,1000").err, "");
+    shell.ends(1, "query s.csv --id corner --costs t.csv --at home", &["no site's id", "corner"]);
+}
+
+#[test]
 fn lines_and_nodes_are_brought_into_the_system_of_the_sites() {
     // On the central meridian of UTM zone 31, a thousandth of a degree is 110.53 m.
     let shell = Shell::with("s.csv", "id,x,y,p\nA,500000,110.53,1\n");

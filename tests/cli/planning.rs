@@ -47,6 +47,7 @@ fn candidates_are_a_file_or_a_dataset_with_or_without_sites() {
     for (from, near) in [
         ("s.csv --candidates lots.csv", 15.0),
         ("city.db --candidates lots", 15.0),
+        ("city.db --candidates lots --p 0", 50.0),
         ("--candidates lots.csv", 50.0),
     ] {
         let out = shell.ends(0, &format!("choose {from} {HOMES} -k 2"), &["with 2 new sites: "]);
@@ -57,6 +58,11 @@ fn candidates_are_a_file_or_a_dataset_with_or_without_sites() {
     shell.write("bare.csv", "x\n7\n0\n");
     let bare = format!("choose s.csv --candidates bare.csv {HOMES} -k 2 --most 2");
     shell.ends(2, &bare, &["--candidates-p"]);
+    shell.ends(
+        2,
+        &format!("{} --candidates-p 0.5", bare.replace("s.csv --c", "--c")),
+        &["give --p"],
+    );
     assert_eq!(
         column(&shell.ends(0, &format!("{bare} --candidates-p 0.5"), &["92.5 covered"]), "id"),
         ["2", "2"]

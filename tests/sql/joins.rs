@@ -113,10 +113,11 @@ fn a_right_join_gives_rows_or_a_remedy_that_works() {
             db.refuses(&query(rest), &["RIGHT or FULL JOIN within a subquery"]);
         }
     }
-    db.gives(
-        "SELECT name, id FROM q RIGHT JOIN lnn('s', 0) ON name = id ORDER BY id",
-        "NULL|A B|B C|C",
-    );
+    // An older SQLite keeps even the arguments back.
+    match db.try_rows("SELECT name, id FROM q RIGHT JOIN lnn('s', 0) ON name = id ORDER BY id") {
+        Ok(rows) => assert_eq!(rows, "NULL|A B|B C|C"),
+        Err(error) => assert!(error.to_string().contains("within a subquery"), "{error}"),
+    }
 }
 
 #[test]

@@ -225,6 +225,12 @@ impl Index {
         self.travel.as_ref().map(|travel| &travel.graph)
     }
 
+    /// As [`Travel::sites_outside`].
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn sites_outside_graph(&self) -> usize {
+        self.travel.as_ref().map_or(0, |travel| travel.sites_outside(&self.tree))
+    }
+
     /// What must be saved beside an index on a graph. The index's own bytes leave the graph out.
     #[cfg(feature = "sqlite")]
     pub(crate) fn lists(&self) -> Option<&Arc<Lists>> {

@@ -94,6 +94,12 @@ impl SegmentTree {
         Ok(Self { segments, levels, bulges, centre, scale })
     }
 
+    /// Whether `point` is within twice the cube around the lines.
+    #[cfg(feature = "sqlite")]
+    pub fn is_around(&self, point: &[f64]) -> bool {
+        self.centre.iter().zip(point).all(|(centre, x)| (x - centre).abs() * self.scale <= 2.0)
+    }
+
     /// The segment nearest to `point`. Among equally near ones, that of the least `precedence`.
     #[inline]
     pub fn nearest<K: PartialOrd>(

@@ -73,6 +73,16 @@ impl Travel {
         }
     }
 
+    /// How many sites a table of costs does not list, or lie far outside a network.
+    #[cfg(feature = "sqlite")]
+    pub fn sites_outside(&self, tree: &Tree) -> usize {
+        let is_outside = |point: &Point| match (&self.graph.0.lines, tree.space.dimensions()) {
+            (Some((_, segments)), 2) => !segments.is_around(point),
+            _ => point[0] < 0.0,
+        };
+        tree.occupied().filter(|&slot| is_outside(&tree.point(slot))).count()
+    }
+
     /// The most units that are within `radius`.
     #[inline]
     pub fn limit(&self, radius: f64) -> f64 {

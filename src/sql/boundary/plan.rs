@@ -56,7 +56,7 @@ const ZERO: u8 = b'0';
 const LITERAL: u8 = b'#';
 /// Ends a plan whose rows are sorted by a second column.
 const SORTS_TIES: u8 = b'$';
-/// Precedes the column of a parameter that the query uses but does not give.
+/// Precedes the column of a parameter, or of the first argument, that the query uses but does not give.
 const MISUSED: u8 = b'!';
 
 impl Signature {
@@ -99,7 +99,9 @@ impl Signature {
                 }
                 Some(place) => inputs.push((place, true)),
                 None if constraints.iter().any(is_equality) => return None,
-                None if column >= self.first_parameter() && is_used(column) => {
+                None if (column >= self.first_parameter() || column == self.results.len())
+                    && is_used(column) =>
+                {
                     let text = [MISUSED.into(), character(column)].iter().collect();
                     return Some(QueryPlan { inputs: vec![], text });
                 }
@@ -148,6 +150,9 @@ impl Signature {
                  joined by AND: in a LEFT JOIN within the ON clause, and in a RIGHT or FULL JOIN within a \
                  subquery of its own"
             ),
+            None if column == self.results.len() => {
+                "this SQLite hands over the arguments in a RIGHT or FULL JOIN within a subquery only".into()
+            }
             None => format!("usage: {}", self.usage),
         })
     }

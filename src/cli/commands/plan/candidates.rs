@@ -21,10 +21,10 @@ use crate::store::{self, defaults};
 #[command(next_help_heading = "Reading a file of candidates")]
 pub struct CandidateOptions {
     /// The probability: a column or a constant [default: p, prob or probability]
-    #[arg(long, value_name = "P", requires = "path")]
+    #[arg(long, value_name = "P")]
     candidates_p: Option<String>,
     /// The ids [default: id, else the row's number]
-    #[arg(long, value_name = "COLUMN", requires = "path")]
+    #[arg(long, value_name = "COLUMN")]
     candidates_id: Option<String>,
     #[command(flatten)]
     flags: CandidateFlags,
@@ -132,6 +132,16 @@ impl Candidates {
 }
 
 impl CandidateOptions {
+    /// They are for a file beside existing sites, and would be ignored elsewhere.
+    pub fn check_unused(&self, remedy: &str) -> Result<()> {
+        if self.candidates_p.is_some() || self.candidates_id.is_some() {
+            bail!(Usage(format!(
+                "--candidates-p and --candidates-id are for a file beside a SOURCE; {remedy}"
+            )));
+        }
+        Ok(())
+    }
+
     /// A constant, or else a column.
     fn probability(&self, points: &Points) -> Result<(Option<f64>, Option<usize>)> {
         let (input, given) = (&points.input, self.candidates_p.as_deref());

@@ -6,13 +6,14 @@ use rusqlite::types::ValueRef;
 
 use super::candidates::{CandidateOptions, Candidates};
 use super::demand::DemandFlags;
+use crate::cli::database;
+use crate::cli::flags::{DatasetOptions, distance};
 use crate::cli::input::Opened;
 use crate::cli::output::plot::{Picture, PictureFlags, Scene};
 use crate::cli::output::site_columns::value_of;
 use crate::cli::output::{Destination, Layout, OutputFlags, RowWriter, Unit, add_site_columns};
 use crate::cli::report::{Progress, Usage, count};
 use crate::cli::source::{Chosen, Purpose, Selection};
-use crate::cli::{database, flags::distance};
 use crate::index::{self, Choice, Id, Index, Market, NewSite};
 use crate::store::names::find;
 use crate::store::value::Collation;
@@ -119,6 +120,7 @@ fn open(
     let open = |selection: &Selection| Chosen::open(selection, Purpose::Planning);
     let mut own = dataset.clone();
     let Some(source) = &dataset.source.path else {
+        options.check_unused("without one, give --p and --id")?;
         own.source.path = Some(candidates.clone());
         return Ok((None, Candidates::Dataset(open(&own)?.into())));
     };
@@ -134,6 +136,7 @@ fn open(
     else {
         bail!("there is no file or dataset {}", candidates.display());
     };
+    options.check_unused("a dataset has its own")?;
     let mut sites = dataset.clone();
     names.retain(|other| *other != name);
     sites.source.name = sites.source.name.or(names.pop().filter(|_| names.is_empty()));
@@ -141,6 +144,10 @@ fn open(
         .partition
         .filter(|_| database.definition(&name).is_ok_and(|own| own.options.partition.is_some()));
     own.source.name = Some(name);
+    // Dataset options amend the existing sites, but both must be measured alike.
+    let flags = &mut own.source.sites;
+    flags.options = DatasetOptions { travel: flags.options.travel.clone(), ..Default::default() };
+    (flags.percent, flags.layer) = (false, None);
     let (existing, candidates) = (open(&sites)?, open(&own)?);
     existing.reader.check_alike(&candidates.reader)?;
     Ok((Some(existing), Candidates::Dataset(candidates.into())))
