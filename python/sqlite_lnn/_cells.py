@@ -29,7 +29,7 @@ def shapes(database: Database, size: str, crs: CRS | None, clip: Any) -> gpd.Geo
     if clip is None or cells.empty:
         return cells
     parts = cells.clip(outline, keep_geom_type=True).sort_index()
-    part, whole = parts.geometry, cells.geometry[parts.index]
+    part, whole = parts.geometry, cells.loc[parts.index].geometry
     if crs is not None:
         # A cell keeps the share of its size that is left of it in an equal-area projection.
         lon, lat = outline.to_crs(4326).get_coordinates().iloc[0]

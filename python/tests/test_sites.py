@@ -290,6 +290,8 @@ def test_it_pickles_and_serves_threads_and_dask(stations, homes):
 
 
 def test_ctrl_c_stops_work_that_would_take_hours(stations, homes):
+    # A job in the background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sites, rng = Sites(stations, p="uptime"), np.random.default_rng(5)
     crowd = Sites(rng.random((100_000, 2)), p=0.5)
     for work in [
