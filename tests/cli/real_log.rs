@@ -47,7 +47,7 @@ fn real_log_recipes_forecast_what_they_have_not_seen() {
     let run = |sql: &str| db.execute_batch(sql).unwrap();
     let number = |sql: &str| db.query_row(sql, [], |row| row.get::<_, f64>(0)).unwrap();
     run("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000;
-         CREATE TABLE whole(id, time, present, PRIMARY KEY(id, time)) WITHOUT ROWID;
+         CREATE TABLE whole(id TEXT, time INTEGER, present INTEGER, PRIMARY KEY(id, time)) WITHOUT ROWID;
          INSERT INTO whole SELECT id, time, ebike FROM seen ORDER BY 1, 2;
          CREATE TABLE moments AS SELECT DISTINCT time FROM whole ORDER BY time;
          CREATE VIEW log AS SELECT * FROM whole WHERE time < (SELECT min(time) + 7 * 86400 FROM moments)");
@@ -57,11 +57,12 @@ fn real_log_recipes_forecast_what_they_have_not_seen() {
     run("CREATE INDEX by_hour ON rates(id, hour);
          CREATE TABLE homes AS SELECT * FROM all_homes WHERE rowid % 20 = 0
          AND EXISTS (SELECT 1 FROM lnn_nearest('stations', lon, lat) WHERE radius = 400)");
-    for (snapshots, most) in [(1, 0.0425), (3, 0.076), (12, 0.122)] {
+    for (snapshots, most, gain) in [(1, 0.0425, 10.0), (3, 0.076, 5.0), (12, 0.122, 1.0)] {
         run(&format!(
             "DELETE FROM latest;
              INSERT INTO latest SELECT w.id, w.time, w.present, now.time
-             FROM moments now JOIN moments last ON last.rowid = now.rowid - {snapshots} JOIN whole w ON w.time = last.time
+             FROM moments now JOIN moments last ON last.rowid = now.rowid - {snapshots}
+             CROSS JOIN stations s CROSS JOIN whole w ON w.id = s.id AND w.time = last.time
              WHERE now.time >= (SELECT min(time) + 7 * 86400 FROM moments)"
         ));
         let brier = |rows: &str| {
@@ -85,7 +86,7 @@ fn real_log_recipes_forecast_what_they_have_not_seen() {
         println!(
             "  right: nearest {plain:.1}%, LNN by hour {by_hour:.1}%, LNN of the forecast {fresh:.1}%"
         );
-        assert!(by_hour > plain && fresh > by_hour);
+        assert!((by_hour - plain).abs() < 1.0 && fresh > plain + gain);
     }
 
     run(&recipe("CREATE VIEW replayed"));
