@@ -7,6 +7,8 @@ use crate::index::tree::{Shell, Tree};
 const LEAP_COST: f64 = 40.0;
 /// or this many of a line.
 pub(super) const LEAP_COST_ON_LINE: usize = 200;
+/// A search that has used up its leaps earns another by sweeping this many sites.
+const SWEPT_PER_LEAP: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pace {
@@ -60,7 +62,7 @@ impl Pace {
         // need n.
         let spare = if first_threshold == f64::INFINITY { 256 } else { 32 };
         self.leaping = threshold > 0.0
-            && leaps <= k.min(tree.counts.sites) * 24 + spare
+            && leaps <= k.min(tree.counts.sites) * 24 + spare + met / SWEPT_PER_LEAP
             && (leaping || !(0.0..=LEAP_COST * k as f64).contains(&remaining));
         if self.leaping {
             return Shell::nearest(k.div_ceil(2), (threshold / absence).max(POSSIBLE), limit);

@@ -107,7 +107,7 @@ impl TableFunction for NeighbourRows {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn start(
         &mut self,
         session: &Session,
@@ -166,7 +166,7 @@ impl TableFunction for NeighbourRows {
         self.search()
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, _: &Session) -> Result<bool> {
         if self.rank >= self.given.k.min(self.bounds.rank)
             || !(self.is_searching || self.search()?)
@@ -184,7 +184,7 @@ impl TableFunction for NeighbourRows {
         Ok(self.cursor.try_advance(index)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn column(&mut self, _: &Session, column: usize, output: &Output) -> Result<()> {
         match (column, &self.best) {
             _ if self.is_searching => {}
