@@ -1,8 +1,7 @@
 //! Travel cost: queries against Dijkstra's search, a refresh of every p, and growth with the network.
 //!
 //! `cargo bench --bench network -- [made-up] [DB...]` runs only those. A database has the tables
-//! `nodes(id, lon, lat)` and `streets(source, target, cost, reverse_cost)`. docs/travel.md says how to
-//! make them from real streets.
+//! `nodes(id, lon, lat)` and `streets(source, target, cost, reverse_cost)`.
 
 mod common;
 #[path = "../tests/sql/support.rs"]

@@ -100,6 +100,9 @@ pub fn workloads(wanted: impl Fn(&str) -> bool) {
         (PLANE, Layout::Gridded, Odds::Uniform, 100_000),
         (PLANE, Layout::Collinear, Odds::Uniform, 100_000),
         (Space::Sphere, Layout::Uniform, Odds::Uniform, 100_000),
+        (PLANE, Layout::Uniform, Odds::Slope, 10_000),
+        (PLANE, Layout::Uniform, Odds::Logistic, 10_000),
+        (PLANE, Layout::Uniform, Odds::Hotspot, 10_000),
         (PLANE, Layout::Uniform, Odds::Uniform, 1_000_000),
         (PLANE, Layout::Uniform, Odds::Uniform, 5_000_000),
     ] {

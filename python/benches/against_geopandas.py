@@ -35,6 +35,6 @@ print("| sites | points | `Sites` and `join` | `sjoin_nearest` | times faster |"
 print("| --- " * 5 + "|")
 for counts in [(s, p) for s in (100, 2_000, 100_000) for p in (100_000, 1_000_000)]:
     frames = [scattered(count, seed) for seed, count in enumerate(counts)]
-    turns = [[seconds(partial(join, *frames)) for join in (ours, theirs)] for _ in range(2)]
-    own, other = np.min(turns, axis=0)
-    print(f"| {counts[0]:,} | {counts[1]:,} | {own:.2f} s | {other:.2f} s | {other / own:.1f} |")
+    turns = [[seconds(partial(join, *frames)) for join in (ours, theirs)] for _ in range(5)]
+    own, other = np.median(turns, axis=0)
+    print(f"| {counts[0]:,} | {counts[1]:,} | {own:.3f} s | {other:.3f} s | {other / own:.1f} |")
