@@ -59,13 +59,23 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
     /// by a fraction of the tie window, which a closer site wins anyway.
     #[inline(always)]
     pub fn is_over(&self) -> bool {
-        self.sweep.absence.value() * self.greatest_p * tie::SURE_TIE <= self.top.threshold()
+        self.is_over_at(self.top.threshold())
     }
 
     #[inline(always)]
-    fn meet(&mut self, Near { distance, site, p }: Near<Site>) {
-        let likeliness = self.sweep.meet(distance, p);
-        self.top.offer(Row { distance, site, likeliness });
+    fn is_over_at(&self, threshold: f64) -> bool {
+        self.sweep.absence.value() * (self.greatest_p * tie::SURE_TIE) <= threshold
+    }
+
+    #[inline(always)]
+    fn row(&mut self, Near { distance, site, p }: Near<Site>) -> Row<Site> {
+        Row { distance, site, likeliness: self.sweep.meet(distance, p) }
+    }
+
+    #[inline(always)]
+    fn meet(&mut self, near: Near<Site>) {
+        let row = self.row(near);
+        self.top.offer(row);
     }
 
     /// Sweeps about `most` sites within `limit`. Returns the distance covered, unless the search is
@@ -77,24 +87,30 @@ impl<'a, S: Simd, Site: Copy + Default> Ranking<'a, S, Site> {
         limit: f64,
         most: usize,
     ) -> Result<Option<f64>> {
-        let (mut swept, mut run) = (0, 32);
+        // Early sites are all offered, as a branch on them would be hard to predict. Few later ones are.
+        let (mut swept, mut run, mut window) = (0, 32, 0.0);
         loop {
             self.top.make_room(run)?;
+            let mut threshold = self.top.threshold();
             for _ in 0..run {
                 let Some(near) = next()? else { return Ok(None) };
                 if !self.sweep.is_at(near.distance) {
-                    if near.distance > limit || self.is_over() {
+                    if near.distance > limit || self.is_over_at(threshold) {
                         return Ok(None);
                     }
                     if swept >= most {
                         return Ok(Some(near.distance.next_down()));
                     }
                 }
-                self.meet(near);
+                let row = self.row(near);
+                if row.likeliness >= threshold * window {
+                    self.top.offer(row);
+                    threshold = self.top.threshold();
+                }
             }
             self.top.settle();
             swept += run;
-            run = run.max(swept / 2);
+            (run, window) = (run.max(swept / 2), tie::floor(1.0));
         }
     }
 

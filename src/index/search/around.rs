@@ -102,15 +102,14 @@ impl<'a> Around<'a> {
     fn sweep_line<'s, S: Simd>(
         &self,
         ranking: &mut Ranking<S, TreeSite>,
-        sites: impl Iterator<Item = (f64, &'s LineSite)>,
+        mut sites: impl Iterator<Item = (f64, &'s LineSite)>,
         most: usize,
     ) -> Result<Option<f64>> {
         let excluded = self.probe.excluded;
-        let mut sites = sites.filter(|(_, site)| site.slot != excluded);
         let near = |(distance, &LineSite { p, slot, number })| Near {
             distance,
             site: TreeSite { slot, number },
-            p,
+            p: if slot == excluded { 0.0 } else { p },
         };
         ranking.sweep(|| Ok(sites.next().map(near)), self.limit, most)
     }

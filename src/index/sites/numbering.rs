@@ -191,6 +191,8 @@ impl Numbering {
         }
     }
 
+    /// A call would pass every id through memory, and stall its reader.
+    #[inline(always)]
     fn listed_id(&self, number: u32) -> Id<'_> {
         match number.checked_sub(self.built_len).map(|i| &self.added[i as usize]) {
             None => self.built.get(number as usize),

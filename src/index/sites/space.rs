@@ -93,7 +93,7 @@ impl Space {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn embed(self, position: &[f64]) -> Result<Point> {
         let mut point = Point::default();
         self.embed_into(position, &mut point)?;
