@@ -237,6 +237,12 @@ impl Model {
                 }
             }
         };
+        // SQLite itself would fill the index with NULLs, and so damage the database.
+        if sql.contains("UNIQUE INDEX")
+            && matches!(self.hidden[place], Some(Hidden::Column("s", _)))
+        {
+            return;
+        }
         let db = &self.connections[place];
         let outcome = db.try_rows(&sql);
         if outcome.is_err() && sql.starts_with("SAVEPOINT ") && sql.contains(';') {
