@@ -75,8 +75,10 @@ pub fn install(session: &Session, definition: &Definition, how: &Build) -> Resul
     check_writable(db, schema)?;
     let is_new = find_equal(db, definition)?.is_none();
     let commits = || HostDatabase::new(db, schema).commit_count();
-    let (reader, mut read_at) = (Reader::new(db, definition)?, 0);
-    let mut snapshot = index_table(db, &reader, how, None, || read_at = commits())?;
+    // The links and the sites are read in two transactions, so any commit from here on counts.
+    let read_at = commits();
+    let reader = Reader::new(db, definition)?;
+    let mut snapshot = index_table(db, &reader, how, None, || {})?;
     if is_new {
         check_listed(&reader, &snapshot.partitions)?;
     }

@@ -126,3 +126,29 @@ fn only_a_change_of_links_reads_them_and_a_new_p_keeps_the_lists() {
         db.gives("SELECT cells > 0, lnn_check('s') FROM lnn_info", &format!("{has_lists}|ok"));
     }
 }
+
+#[test]
+fn a_write_to_the_costs_at_any_step_of_a_create_is_seen() {
+    for step in (1..).step_by(7) {
+        let folder = Folder::with(
+            "PRAGMA journal_mode = WAL;
+             CREATE TABLE s(id INTEGER PRIMARY KEY, p); INSERT INTO s VALUES (1, 0.9), (2, 0.9);
+             CREATE TABLE c(origin, site, cost); INSERT INTO c VALUES ('a', 1, 1), ('a', 2, 2)",
+        );
+        let (db, writer, mut steps) = (folder.open(), folder.plain(), 0);
+        writer.run("PRAGMA busy_timeout = 0");
+        let mut was_written = false;
+        let write = || {
+            steps += 1;
+            was_written |=
+                steps == step && writer.try_rows("UPDATE c SET cost = 5 WHERE site = 1").is_ok();
+            false
+        };
+        db.with_progress(1, write, || db.run("SELECT lnn_create('s', 'costs=c')"));
+        // From here on the create holds the lock.
+        if !was_written {
+            return assert!(step > 50);
+        }
+        assert_eq!(db.rows("SELECT lnn('s', 'a'), lnn_check('s')"), "2|ok", "at step {step}");
+    }
+}
