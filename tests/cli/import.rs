@@ -170,3 +170,12 @@ fn an_imported_table_keeps_its_system() {
         &["EPSG:25832", "EPSG:25833"],
     );
 }
+
+#[test]
+fn a_layer_may_have_its_own_column_named_point() {
+    let shell = Shell::with("marks.csv", "point,wkt\nA,POINT(500000 6650000)\n");
+    shell.ok("import a.db marks.csv --crs 32635");
+    shell.ok("import a.db marks.csv --crs 32635 --append");
+    let rows = shell.ok("sql a.db `SELECT point, length(point_) AS bytes FROM marks`");
+    assert_eq!([column(&rows, "point"), column(&rows, "bytes")], [["A", "A"], ["21", "21"]]);
+}

@@ -228,3 +228,13 @@ fn layers_from_gdal_keep_their_one_way_streets() {
         );
     }
 }
+
+#[test]
+fn replacing_the_nodes_by_sites_keeps_the_datasets_that_travel_on_them() {
+    let shell = Shell::with("s.csv", "id,lon,lat,p\n1,10,60,0.5\n");
+    shell.write("nodes.csv", "id,lon,lat\n1,10,60\n2,10.01,60\n");
+    shell.write("links.csv", "source,target,cost\n1,2,5\n");
+    shell.ok("import n.db s.csv --network links.csv --network-nodes nodes.csv");
+    shell.ok("import n.db nodes.csv --replace --p 1");
+    assert_eq!(column(&shell.ok("check n.db"), "result"), ["ok", "ok"]);
+}

@@ -215,3 +215,16 @@ fn gdal_finds_the_bands_valid_and_in_their_system() {
         "{found}"
     );
 }
+
+#[test]
+fn candidates_keep_ids_that_look_like_decimals() {
+    let shell = Shell::with("s.csv", "id,lon,lat,p\n1,10,60,0.5\n");
+    shell.write("lots.csv", "id,lon,lat,p\n1.1,12,60,1\n1.2,11,60,1\n");
+    shell.write("homes.csv", "lon,lat\n11,60\n");
+    let plan = shell.ends(
+        0,
+        "choose s.csv --candidates lots.csv --points homes.csv --radius 100 -k 1",
+        &["1 new site"],
+    );
+    assert_eq!(column(&plan, "id"), ["1.2"]);
+}

@@ -13,7 +13,7 @@ use crate::cli::import::{
 };
 use crate::cli::input::{Opened, same};
 use crate::cli::report::{self, Progress, count, printable};
-use crate::store::{catalogue::Definition, lookup::table_names, names::quote};
+use crate::store::{lookup::table_names, names::quote};
 
 /// Copy a file into a table of a database, and index it if it has probabilities
 #[derive(Args)]
@@ -164,7 +164,7 @@ fn import(connection: &Database, opened: Opened, table: &str, arguments: &Argume
             connection.create(table, &options, true, &stage).map_err(locate)?,
         ));
     }
-    for Definition { name, .. } in kept {
+    for name in kept.into_iter().map(|old| old.name).chain(travelling) {
         let again = connection.rebuild(&name, &stage).map_err(locate)?;
         built.push((name, again));
     }

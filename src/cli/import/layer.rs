@@ -43,6 +43,15 @@ pub fn register(
         }
         return Ok(());
     }
+    let mut column = COLUMN.to_owned();
+    let listed = geometry::layers(connection, "main")?;
+    let is_listed = |column: &str| {
+        listed.iter().any(|layer| layer.table.eq_ignore_ascii_case(table) && layer.column == column)
+    };
+    // The file may have a column of that name.
+    while connection.column_exists(Some("main"), table, column.as_str())? && !is_listed(&column) {
+        column.push('_');
+    }
     if let Some(own) = system(connection, table)? {
         let crs = crs.unwrap_or(&own);
         anyhow::ensure!(
@@ -53,14 +62,14 @@ pub fn register(
         );
     } else {
         let Some(crs) = crs else { return Ok(()) };
-        connection.execute_batch(&format!("ALTER TABLE {} ADD {COLUMN} BLOB", quote(table)))?;
-        list(connection, table, COLUMN, POINTS, Some(crs))?;
+        connection.execute_batch(&format!("ALTER TABLE {} ADD {column} BLOB", quote(table)))?;
+        list(connection, table, &column, POINTS, Some(crs))?;
     }
     let ([x, y], table) = (axes.map(quote), quote(table));
     let mut update =
-        connection.prepare(&format!("UPDATE {table} SET {COLUMN} = ? WHERE _rowid_ = ?"))?;
+        connection.prepare(&format!("UPDATE {table} SET {column} = ? WHERE _rowid_ = ?"))?;
     let mut select = connection
-        .prepare(&format!("SELECT {x}, {y}, _rowid_ FROM {table} WHERE {COLUMN} IS NULL"))?;
+        .prepare(&format!("SELECT {x}, {y}, _rowid_ FROM {table} WHERE {column} IS NULL"))?;
     let read = |row: &Row| {
         Ok((number(row.get_ref(0)?).zip(number(row.get_ref(1)?)), row.get::<_, i64>(2)?))
     };

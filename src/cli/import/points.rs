@@ -273,6 +273,16 @@ impl Chunk {
         value::node_id(self.spelling.value(self.rows.cell(row, self.nodes?), ColumnType::Text))
     }
 
+    /// A cell as an id. One such as 1.2 is text, as among sites.
+    pub fn id(&self, row: usize, column: usize) -> Option<Id<'_>> {
+        match self.value(row, column) {
+            ValueRef::Real(_) => {
+                value::id(self.spelling.value(self.rows.cell(row, column), ColumnType::Text))
+            }
+            other => value::id(other),
+        }
+    }
+
     /// A coordinate as it was typed, where text output can copy it.
     #[inline(always)]
     pub fn numeral(&self, row: usize, column: usize) -> Option<&str> {

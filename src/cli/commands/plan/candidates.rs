@@ -4,7 +4,7 @@
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use foldhash::HashMap;
-use rusqlite::types::{Value, ValueRef};
+use rusqlite::types::Value;
 
 use super::demand::{Groups, column, report_skipped};
 use crate::cli::import::{CandidateFlags, Points, Quantity};
@@ -14,7 +14,7 @@ use crate::cli::partitions::UsedPartitions;
 use crate::cli::report::Usage;
 use crate::cli::source::Chosen;
 use crate::index::{Id, Index, OwnedId, Sites, check_probability};
-use crate::store::value::{self, Collation, parse_number};
+use crate::store::value::{Collation, parse_number};
 use crate::store::{self, defaults};
 
 #[derive(Args)]
@@ -67,8 +67,8 @@ impl Candidates {
             for (point, (&row, position)) in chunk.owners.iter().zip(positions).enumerate() {
                 let p = ps.as_ref().map_or(constant, |ps| ps[point]);
                 let Some((group, p)) = groups.of(&chunk, row).zip(p) else { continue };
-                let number = ValueRef::Integer((count + row + 1) as i64);
-                let id = value::id(id.map_or(number, |id| chunk.value(row, id)));
+                let number = Id::Integer((count + row + 1) as i64);
+                let id = id.map_or(Some(number), |id| chunk.id(row, id));
                 let id = id.with_context(|| {
                     format!("{}: row {} has no id", points.input.name, count + row + 1)
                 })?;
