@@ -45,6 +45,7 @@ fn bad_values_are_named() {
     for (call, part) in [
         ("lnn_any(p * 100)", "lnn_any: expected a probability"),
         ("lnn_any(id)", "found 'A'"),
+        ("lnn_any('a' || char(0) || 'b')", "lnn_any: expected"),
         ("lnn_likeliest(x / 2, p, x)", "an integer or text, found 0.5"),
         ("lnn_likeliest(id, p, -x)", "distance to be 0 or more"),
         ("lnn_mean_distance(p, x, x)", "the same in every row"),

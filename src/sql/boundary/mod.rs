@@ -9,6 +9,7 @@ mod value;
 
 #[cfg(feature = "extension")]
 pub use failure::guarded_code;
+pub use failure::message;
 pub use plan::{Inputs, Signature};
 pub use scalar::{Call, Function, register_function};
 pub use table::{TableFunction, register_table};

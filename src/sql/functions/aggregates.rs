@@ -1,5 +1,7 @@
 //! The aggregates, which answer from any rows without a dataset. A row with a missing value is no site.
 
+use std::ffi::CStr;
+
 use rusqlite::Connection;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags, WindowAggregate};
 use rusqlite::types::{Value, ValueRef};
@@ -7,6 +9,7 @@ use rusqlite::types::{Value, ValueRef};
 use super::arguments::unexpected;
 use crate::dataset::{Error, Result};
 use crate::index::{OwnedId, SlidingCoverage, Unordered};
+use crate::sql::boundary::message;
 use crate::store::value::{self, is_absent};
 
 pub fn register(db: &Connection) -> rusqlite::Result<()> {
@@ -18,9 +21,9 @@ pub fn register(db: &Connection) -> rusqlite::Result<()> {
     db.create_aggregate_function(MEAN_DISTANCE, 3, flags, MeanDistance)
 }
 
-const ANY: &str = "lnn_any";
-const LIKELIEST: &str = "lnn_likeliest";
-const MEAN_DISTANCE: &str = "lnn_mean_distance";
+const ANY: &CStr = c"lnn_any";
+const LIKELIEST: &CStr = c"lnn_likeliest";
+const MEAN_DISTANCE: &CStr = c"lnn_mean_distance";
 
 /// `lnn_any(p)`
 struct Any;
@@ -119,11 +122,11 @@ fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
     if is_absent(value) { Ok(None) } else { super::arguments::number(value, what) }
 }
 
-fn named<T>(function: &str, work: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {
+fn named<T>(function: &CStr, work: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {
     work().map_err(|error: Error| {
         rusqlite::Error::SqliteFailure(
             rusqlite::ffi::Error::new(error.code()),
-            Some(format!("{function}: {error}")),
+            Some(message(function, &error)),
         )
     })
 }
