@@ -128,7 +128,7 @@ class Sites:
         frame, k = as_frame(points), checked_k(k)
         k = min(k, max(1, len(self))) if is_labelled(points) else k
         places, question = self._place.of(frame, self._database), ("lnn", k, float(radius))
-        found = rankings(lambda piece: self._ask(question, places[piece]), places.shape, k)
+        found = rankings(lambda piece: self._ask(question, places.iloc[piece]), places.shape, k)
         missing, sites = np.ma.getmaskarray(found.id), np.full(found.id.shape, -1)
         sites[~missing] = _rows(self._frame.index, found.id.compressed())
         labels = self._frame.index.to_flat_index()
@@ -138,13 +138,13 @@ class Sites:
 
         kept = np.flatnonzero(~missing.reshape(-1, k) | (np.arange(k) == 0))
         sites = sites.ravel()[kept]
+        # A site in an answer whose p is no number has the text "true".
+        probabilities = pd.to_numeric(self._p, errors="coerce").fillna(1).clip(0, 1)
         results: dict[Hashable, Any] = {
             "id": pd.array(labels.to_numpy()).take(sites, allow_fill=True),
             "likeliness": found.likeliness.filled(np.nan).ravel()[kept],
             "distance": found.distance.filled(np.nan).ravel()[kept],
-            "probability": np.append(pd.to_numeric(self._p, errors="coerce").clip(0, 1), np.nan)[
-                sites
-            ],
+            "probability": np.append(probabilities, np.nan)[sites],
             "rank": pd.arrays.IntegerArray(kept % k + 1, sites < 0),
         }
         shared = set(frame.columns) | set(results)
@@ -152,7 +152,7 @@ class Sites:
             self._frame if is_labelled(self._inputs["sites"]) else self._frame[[]]
         )
         for name, values in theirs.items():
-            own = pd.api.extensions.take(values.array, sites, allow_fill=True)
+            own = values.array.take(sites, allow_fill=True)
             results[f"{name}_right" if name in shared else name] = own
         frame = frame.rename(columns={name: f"{name}_left" for name in theirs if name in frame})
         return beside(frame if k == 1 else frame.take(kept // k), results)
@@ -297,6 +297,8 @@ class Sites:
             twice = labels[labels.duplicated()].tolist()[0]
             raise ValueError(f"two {name} have the label {twice!r}; reset_index() numbers them")
         ids = labels if _are_ids(labels) else range(len(labels))
+        if str(p.name).lower() in (str(column).lower() for column in places):
+            p = p.rename(f"{p.name} as p")
         table = pd.DataFrame(places).assign(**{str(p.name): p, _ID: ids})
         return self._database.create(
             name, table, {"p": p.name, "id": _ID, **options, **self._travel}
@@ -314,7 +316,7 @@ class Sites:
 
     def _measure(self, points: Table, *question: object) -> Any:
         places = self._place.of(as_frame(points), self._database)
-        blobs = [self._ask(question, places[piece]) for piece in pieces(*places.shape)]
+        blobs = [self._ask(question, places.iloc[piece]) for piece in pieces(*places.shape)]
         found = np.concatenate([np.frombuffer(blob, "<f8") for blob in blobs])
         return pd.Series(found, places.index, name=question[0]) if is_labelled(points) else found
 

@@ -310,3 +310,14 @@ def test_it_needs_nothing_of_the_standard_sqlite3_and_the_rest_needs_no_geopanda
         "import sys, sqlite_lnn; assert 'pandas' not in sys.modules",
     ]:
         assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["x", "Y"])
+def test_odd_labels_and_names_change_no_answer(name):
+    stations = scattered(2, 1).assign(**{name: ["0.5", "true"]}, docks=[3, 4])
+    points = stations[["geometry"]].set_axis([10.5, 20.5])
+    sites = Sites(stations, p=name)
+    joined = sites.join(points, radius=1)
+    assert_allclose(joined[["distance", "probability", "docks"]], [[0, 0.5, 3], [0, 1, 4]])
+    assert_allclose(sites.coverage(points, 1), [0.5, 1])
