@@ -349,10 +349,9 @@ impl SpareCursor {
 impl Drop for SpareCursor {
     #[inline]
     fn drop(&mut self) {
-        let cursor = self
-            .0
-            .take()
-            .filter(|c| c.gatherer.hits.capacity().max(c.spare.len()) <= Self::KEPT_ROWS);
+        let cursor = self.0.take().filter(|c| {
+            c.gatherer.hits.capacity().max(c.spare.len()).max(c.rows.capacity()) <= Self::KEPT_ROWS
+        });
         // A thread that is ending keeps nothing.
         _ = SPARE.try_with(|spare| spare.replace(cursor));
     }

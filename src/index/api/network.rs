@@ -103,8 +103,17 @@ impl Network {
     }
 
     /// Removes a site, and tells whether it was there.
+    ///
+    /// # Panics
+    ///
+    /// Without memory, where [`try_remove`](Self::try_remove) gives an error.
     pub fn remove<'a>(&mut self, id: impl Into<Id<'a>>) -> bool {
         self.index.remove(id)
+    }
+
+    /// As [`Index::try_remove`].
+    pub fn try_remove<'a>(&mut self, id: impl Into<Id<'a>>) -> Result<bool> {
+        self.index.try_remove(id)
     }
 
     /// This network with each node's list of nearest sites, which most queries need no more than.
