@@ -3,26 +3,17 @@
 use fastrand::Rng;
 use lnn::{Direction, Graph, Link, Links, Network, Sites, Space};
 
+use crate::common::networks::{graph, network_of};
 use crate::common::streets::{Spot, corner, seen_from, town};
 
 #[test]
 fn stretches_cover_the_streets_once_and_hold_their_owners_points() {
+    let mut checked = 0;
     for seed in 0..80 {
         let rng = &mut Rng::with_seed(seed);
         let (streets, sites) = town(rng);
-        let (mut links, mut list) = (
-            Links::with_lines(Space::Euclidean(2)).unwrap(),
-            Sites::new(Space::Euclidean(2)).unwrap(),
-        );
-        for street in &streets {
-            let [cost, reverse_cost] = street.costs.map(Some);
-            links
-                .push(Link { ends: None, line: &street.ends.map(corner), cost, reverse_cost })
-                .unwrap();
-        }
-        sites.iter().for_each(|(id, spot, p)| list.push(*id, &spot.position(), *p).unwrap());
-        let graph = Graph::new(links, Direction::ToSite).unwrap();
-        let network = Network::new(&graph, list).unwrap();
+        let graph = graph(&streets, false, Direction::ToSite);
+        let network = network_of(&graph, &sites);
         let cells = network.stretches(None, &|| false).unwrap();
         let owners = |[x, y]: [f64; 2]| {
             let holds = |line: &geo::LineString| {
@@ -48,22 +39,26 @@ fn stretches_cover_the_streets_once_and_hold_their_owners_points() {
             }
         }
         // At a border the oracle's choice may be a third site, so only the inside of a stretch counts.
-        let spot = Spot { quarters: 1, aside: 0.0, ..Spot::on(&streets[0], rng) };
-        let around = [-1e-4, 1e-4].map(|shift| {
-            [0, 1].map(|axis| {
-                spot.position()[axis]
-                    + shift * (corner(spot.ends[1])[axis] - corner(spot.ends[0])[axis])
-            })
-        });
-        let truth = seen_from(&streets, &sites, spot, false);
-        let is_untied =
-            truth.nearest(&[0.0]).windows(2).all(|pair| pair[0].distance < pair[1].distance);
-        if is_untied && truth.nearest(&[0.0]).iter().all(|row| row.distance > 0.2) {
-            around.iter().for_each(|&point| {
-                assert_eq!(owners(point), Vec::from_iter(truth.lnn(&[0.0]).map(Into::into)))
+        for street in &streets {
+            let spot = Spot { quarters: 1, aside: 0.0, ..Spot::on(street, rng) };
+            let around = [-1e-4, 1e-4].map(|shift| {
+                [0, 1].map(|axis| {
+                    spot.position()[axis]
+                        + shift * (corner(spot.ends[1])[axis] - corner(spot.ends[0])[axis])
+                })
             });
+            let truth = seen_from(&streets, &sites, spot, false);
+            let is_untied =
+                truth.nearest(&[0.0]).windows(2).all(|pair| pair[0].distance < pair[1].distance);
+            if is_untied && truth.nearest(&[0.0]).iter().all(|row| row.distance > 0.2) {
+                around.iter().for_each(|&point| {
+                    assert_eq!(owners(point), Vec::from_iter(truth.lnn(&[0.0]).map(Into::into)))
+                });
+                checked += usize::from(truth.nearest(&[0.0]).len() > 1);
+            }
         }
     }
+    assert!(checked > 50, "only {checked} points had a choice of sites");
 }
 
 #[test]

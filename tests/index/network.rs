@@ -3,19 +3,9 @@
 use fastrand::Rng;
 use lnn::{Direction, Error, Graph, Id, Link, Links, Network, Order, Place, Query, Sites, Space};
 
+use crate::common::networks::{graph, network_of};
 use crate::common::oracle::{Oracle, Row, close};
-use crate::common::streets::{Spot, Street, corner, seen_from, town};
-
-pub fn graph(streets: &[Street], has_ids: bool, direction: Direction) -> Graph {
-    let mut links = Links::with_lines(Space::Euclidean(2)).unwrap();
-    for Street { ends, costs } in streets {
-        let (line, [cost, reverse_cost]) = (&ends.map(corner), costs.map(Some));
-        links
-            .push(Link { ends: has_ids.then(|| ends.map(Id::from)), line, cost, reverse_cost })
-            .unwrap();
-    }
-    Graph::new(links, direction).unwrap()
-}
+use crate::common::streets::{Spot, Street, seen_from, town};
 
 #[track_caller]
 fn agrees(network: &Network, point: Place, mut truth: Oracle, rng: &mut Rng) {
@@ -69,9 +59,7 @@ fn every_query_from_a_position_agrees_through_changes() {
             rng.bool(),
             if from_site { Direction::FromSite } else { Direction::ToSite },
         );
-        let mut list = Sites::new(Space::Euclidean(2)).unwrap();
-        sites.iter().for_each(|(id, spot, p)| list.push(*id, &spot.position(), *p).unwrap());
-        let mut network = Network::new(&graph, list).unwrap();
+        let mut network = network_of(&graph, &sites);
         for round in 0..12 {
             let [point, spot] =
                 [(); 2].map(|()| Spot::on(&streets[rng.usize(..streets.len())], rng));

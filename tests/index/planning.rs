@@ -3,13 +3,11 @@
 use std::cell::Cell;
 
 use fastrand::Rng;
-use lnn::{
-    Choice, Demand, Direction, Error, Goal, Id, Index, Network, Objective, Plan, Sites, Space,
-};
+use lnn::{Choice, Demand, Direction, Error, Goal, Id, Index, Objective, Plan, Space};
 
+use crate::common::networks::{graph, network_of};
 use crate::common::oracle::{Oracle, Site};
 use crate::common::streets::{Spot, seen_from, town};
-use crate::network::graph;
 
 /// Candidates have ids from here on, and each further unit that much more.
 const NEW: i64 = 1000;
@@ -172,11 +170,8 @@ fn on_streets_impact_and_choices_are_the_oracles() {
         let count = sites.len().saturating_sub(6);
         sites[count..].iter_mut().for_each(|site| site.0 += NEW);
         let graph = graph(&streets, true, Direction::ToSite);
-        let [existing, lots] = [&sites[..count], &sites[count..]].map(|own| {
-            let mut all = Sites::new(Space::Euclidean(2)).unwrap();
-            all.try_extend(own.iter().map(|(id, spot, p)| (*id, spot.position(), *p))).unwrap();
-            Network::new(&graph, all).unwrap()
-        });
+        let [existing, lots] =
+            [&sites[..count], &sites[count..]].map(|own| network_of(&graph, own));
         let (mut demand, mut world) = (Demand::new(), World(vec![]));
         for weight in (1..9).map(f64::from) {
             let spot = Spot::on(&streets[rng.usize(..streets.len())], rng);

@@ -138,3 +138,41 @@ fn a_text_that_sqlite_has_no_memory_for_is_an_error_and_never_an_empty_one() {
         assert_eq!(replies, ["error: out of memory", "2"], "{query}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs the right to mount"]
+fn a_full_disk_costs_only_the_cache() {
+    use std::process::Command;
+
+    struct Disk(std::path::PathBuf);
+    impl Drop for Disk {
+        fn drop(&mut self) {
+            let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
+        }
+    }
+    let folder = Folder::with(&format!("{} SELECT lnn_create('s')", scattered(20_000)));
+    let read_only = format!("file:{}?mode=ro", folder.database().display());
+    let disk = |kilobytes: usize| {
+        let options = ["-t", "tmpfs", "-o", &format!("size={kilobytes}k,mode=755"), "none"];
+        assert!(
+            Command::new("mount").args(options).arg(folder.cache()).status().unwrap().success()
+        );
+        Disk(folder.cache())
+    };
+    for kilobytes in [4, 100, 540] {
+        let _disk = disk(kilobytes);
+        let mut worker = Worker::on(read_only.as_ref());
+        worker.gives("verify", "");
+        worker.gives("SELECT lnn_rebuild('s'); SELECT cached FROM lnn_info", "0");
+        assert!(worker.ask(NOTE).contains("the last attempt failed"));
+        assert_eq!(crate::cache::bytes(&folder.cache()), 0);
+    }
+    let _disk = disk(50_000);
+    folder.open().run("SELECT lnn_rebuild('s')");
+    assert!(fs::write(folder.cache().join("filler"), vec![1; 50_000 << 10]).is_err());
+    let mut worker = Worker::on(read_only.as_ref());
+    worker.gives("verify", "");
+    worker.gives("SELECT lnn_rebuild('s')", "20000");
+    Worker::on(&folder.database()).gives("SELECT cached FROM lnn_info", "1");
+}
