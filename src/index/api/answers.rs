@@ -12,17 +12,16 @@ use crate::index::error::{Result, check_not_negative};
 #[cfg(feature = "diagram")]
 use crate::index::network::{Stretches, stretches};
 use crate::index::odds::{self, Row};
-use crate::index::search::Around;
 use crate::index::sites::Id;
 use crate::index::support::Interrupt;
-use crate::index::tree::{Gatherer, NONE};
+use crate::index::tree::NONE;
 
 impl Index {
     /// The id of the most likely nearest neighbour of `point`, or `None` if no site has p > 0.
     #[inline(always)]
     pub fn lnn(&self, point: &[f64]) -> Result<Option<Id<'_>>> {
         // Cells leave points out of range to the search.
-        let number = match self.cells.owner(&self.tree, self.tree.space, point) {
+        let number = match self.cells.owner(&self.tree, point) {
             NONE => self.searched_lnn(point)?,
             owner => Some(owner & !UNSHADOWED),
         };
@@ -74,10 +73,8 @@ impl Index {
             let mut sites = buffers.cursor().routes(travel, tree, position, f64::INFINITY)?;
             return odds::likeliness_by_walk(&mut sites, |site| site.slot == slot).map(Some);
         }
-        let (probe, gatherer) = (tree.probe(&point, NONE), &mut Gatherer::default());
-        let shadow =
-            odds::shadow(&mut Around::new(probe, f64::MAX, gatherer), probe.squared_to(slot))?;
-        Ok(Some(tree.probability(slot) * shadow))
+        let probe = tree.probe(&point, NONE);
+        Ok(Some(tree.probability(slot) * probe.shadow(probe.squared_to(slot)).value()))
     }
 
     /// The chance that some site within `radius` of `point`, inclusive, is present.
@@ -90,8 +87,7 @@ impl Index {
         }
         // A ball's product needs no buffers, and borrowing them would show.
         let (point, limit) = (self.space().embed(point)?, self.space().squared_limit(radius));
-        let probe = self.tree.probe(&point, NONE);
-        odds::coverage(&mut Around::new(probe, limit, &mut Gatherer::default()))
+        Ok(self.tree.probe(&point, NONE).absence_within(limit).coverage())
     }
 
     /// The chance that `m` or more sites within `radius` of `point` are present.

@@ -105,7 +105,7 @@ pub(super) fn lnn<'a>(
     let (numbers, turns) = in_jobs(index, points, interrupted, |points, stopped| {
         let (mut cursor, mut numbers) = (Cursor::default(), memory::with_capacity(points.len())?);
         for point in points {
-            numbers.push(match index.cells.owner(tree, tree.space, point) {
+            numbers.push(match index.cells.owner(tree, point) {
                 NONE => {
                     cursor.poll(tree, stopped)?;
                     cursor.searched_lnn(index, point)?

@@ -259,7 +259,7 @@ impl<'a> Pairer<'a> {
                 within!(cursor, index, &points[place.clone()], radius, |sites| if has_costs {
                     reach = reach.min(cost.read(sites)?);
                 } else {
-                    let absence = odds::absence_within(sites, f64::MAX)?;
+                    let absence = odds::absence(sites)?;
                     (fixed, cap) = (fixed + weight * absence.coverage(), weight * absence.value());
                 });
             }

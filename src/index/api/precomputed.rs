@@ -9,7 +9,7 @@ use crate::index::error::{Error, Result};
 use crate::index::line::LineCells;
 use crate::index::odds::{Absence, Row};
 use crate::index::search::{TreeSite, pace};
-use crate::index::sites::{Point, Space};
+use crate::index::sites::Point;
 use crate::index::support::Interrupt;
 use crate::index::tree::{NONE, Tree};
 
@@ -36,10 +36,10 @@ impl Cells {
 
     /// As [`Grid::owner`]. A line is so quick that a call would show.
     #[inline(always)]
-    pub fn owner(&self, tree: &Tree, space: Space, position: &[f64]) -> Verdict {
+    pub fn owner(&self, tree: &Tree, position: &[f64]) -> Verdict {
         match (self, position) {
             (Self::Line(line), &[x]) => line.owner(x),
-            (Self::Grid(grid), _) => grid.owner(tree.level, space, position),
+            (Self::Grid(grid), _) => grid.owner(tree.level, position),
             _ => NONE,
         }
     }
@@ -87,7 +87,7 @@ impl Cells {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::index::sites::Sites;
+    use crate::index::sites::{Sites, Space};
 
     /// Answers are the same without the cells, so no other test would notice.
     #[test]
@@ -103,7 +103,7 @@ mod tests {
             let (cells, mut owners, mut rows, mut scored) =
                 (Cells::build(&tree, &|| false)?, 0, 0, 0);
             for point in (0..1000).map(|_| draw(rng)) {
-                owners += usize::from(cells.owner(&tree, space, &point) != NONE);
+                owners += usize::from(cells.owner(&tree, &point) != NONE);
                 let row = cells.top_row(&tree, &space.embed(&point)?);
                 rows += usize::from(row.is_some());
                 scored += usize::from(row.is_some_and(|row| row.likeliness > 0.0));

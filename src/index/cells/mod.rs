@@ -70,9 +70,9 @@ impl Grid {
         size_of_val(&self.voxels[..]) + size_of_val(&self.words[..])
     }
 
-    /// The LNN of a position in `space`, which is that of the cells or of their embedding. It is `NONE`
-    /// if the position is invalid or the cells cannot tell.
-    pub fn owner(&self, level: Level, space: Space, position: &[f64]) -> Verdict {
+    /// The LNN of a position, or `NONE` if it is invalid or the cells cannot tell.
+    pub fn owner(&self, level: Level, position: &[f64]) -> Verdict {
+        let space = self.roots.space;
         let point = match (space, position) {
             _ if space.check(position).is_err() => return NONE,
             (Space::Sphere, &[lon, lat]) => sphere::unit_vector(lon, lat),
@@ -80,7 +80,7 @@ impl Grid {
             (_, &[x, y, z]) => [x, y, z],
             _ => return NONE,
         };
-        match self.roots.space.dimensions() {
+        match space.dimensions() {
             2 => self.embedded_owner::<2>(level, point, ()),
             _ => self.embedded_owner::<3>(level, point, ()),
         }

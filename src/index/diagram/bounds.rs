@@ -119,11 +119,11 @@ impl Bounds {
         self.clear();
         self.candidates.try_reserve(whole.candidates.len())?;
         dispatch!(self.level, simd => {
-                    for candidate in &whole.candidates {
-                        self.enter(simd, candidate, &whole.doubts, piece, grain)?;
-                    }
-        Ok::<_, Error>(())
-                })?;
+            for candidate in &whole.candidates {
+                self.enter(simd, candidate, &whole.doubts, piece, grain)?;
+            }
+            Ok::<_, Error>(())
+        })?;
         self.rule_out(whole);
         Ok(())
     }

@@ -3,12 +3,7 @@
 //! A point of the plane is (x, y, 1) and a point of the sphere is any vector towards it. Either way
 //! a bisector is where a dot product is 0, and an edge is the chord between its ends.
 
-pub(super) type Vector = [f64; 3];
-
-#[inline(always)]
-pub(super) fn minus(a: Vector, b: Vector) -> Vector {
-    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
-}
+pub(super) use crate::index::support::vector::{Vector, dot, minus, squared_gap};
 
 #[inline(always)]
 pub(super) fn plus(a: Vector, b: Vector) -> Vector {
@@ -21,19 +16,8 @@ pub(super) fn times(a: Vector, factor: f64) -> Vector {
 }
 
 #[inline(always)]
-pub(super) fn dot(a: Vector, b: Vector) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
-
-#[inline(always)]
 pub(super) fn cross(a: Vector, b: Vector) -> Vector {
     [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-}
-
-#[inline(always)]
-pub(super) fn squared_gap(a: Vector, b: Vector) -> f64 {
-    let gap = minus(a, b);
-    dot(gap, gap)
 }
 
 /// A cheap measure of length: the sum of magnitudes.

@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::error::{Result, ensure_intact};
 use crate::index::sites::{Space, sphere};
+use crate::index::support::vector::{Vector, dot, minus, squared_gap};
 use crate::index::support::{codec, memory};
-
-pub(super) type Vector = [f64; 3];
 
 /// An arc with a shorter squared chord, 64 m on the Earth, is within 0.1 mm of that chord.
 const STRAIGHT: f64 = 1e-10;
@@ -75,9 +74,9 @@ impl Lines {
     #[inline(always)]
     pub fn squared_distance(&self, segment: u32, point: &Vector) -> f64 {
         let [a, b] = self.ends(segment);
-        match self.space == Space::Sphere && squared(a, b) > STRAIGHT {
-            true => squared(&nearest_on_arc(a, b, point), point),
-            false => squared(&nearest_on_chord(a, b, point), point),
+        match self.space == Space::Sphere && squared_gap(*a, *b) > STRAIGHT {
+            true => squared_gap(nearest_on_arc(a, b, point), *point),
+            false => squared_gap(nearest_on_chord(a, b, point), *point),
         }
     }
 
@@ -171,7 +170,7 @@ impl Lines {
     /// How far `segment` strays from its chord at most. An arc does by 1 - cos of half its angle.
     pub fn bulge(&self, segment: u32) -> f64 {
         let [a, b] = self.ends(segment);
-        if self.space == Space::Sphere { squared(a, b) / 4.0 } else { 0.0 }
+        if self.space == Space::Sphere { squared_gap(*a, *b) / 4.0 } else { 0.0 }
     }
 
     /// The least and the greatest coordinates of `segment`, or beyond them.
@@ -190,34 +189,19 @@ impl Lines {
 
 #[inline]
 pub(super) fn length(space: Space, a: &Vector, b: &Vector) -> f64 {
-    match squared(a, b) {
+    match squared_gap(*a, *b) {
         chord if space == Space::Sphere && chord > sphere::FAR => {
-            sphere::metres(sphere::stretched(squared(a, &b.map(|x| -x))))
+            sphere::metres(sphere::stretched(squared_gap(*a, b.map(|x| -x))))
         }
         squared => space.distance(squared),
     }
 }
 
-#[inline(always)]
-fn minus(a: &Vector, b: &Vector) -> Vector {
-    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
-}
-
-#[inline(always)]
-fn dot(a: &Vector, b: &Vector) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
-
-#[inline(always)]
-fn squared(a: &Vector, b: &Vector) -> f64 {
-    dot(&minus(a, b), &minus(a, b))
-}
-
 /// An end comes back as it is, so that the segments which meet there tie.
 #[inline(always)]
 fn nearest_on_chord(a: &Vector, b: &Vector, point: &Vector) -> Vector {
-    let way = minus(b, a);
-    let (ahead, whole) = (dot(&minus(point, a), &way), dot(&way, &way));
+    let way = minus(*b, *a);
+    let (ahead, whole) = (dot(minus(*point, *a), way), dot(way, way));
     match ahead {
         ..=0.0 => *a,
         _ if ahead >= whole => *b,
@@ -227,17 +211,17 @@ fn nearest_on_chord(a: &Vector, b: &Vector, point: &Vector) -> Vector {
 
 #[inline]
 fn nearest_on_arc(a: &Vector, b: &Vector, point: &Vector) -> Vector {
-    let end = if squared(a, point) <= squared(b, point) { a } else { b };
+    let end = if squared_gap(*a, *point) <= squared_gap(*b, *point) { a } else { b };
     let (middle, way): (Vector, _) =
-        (std::array::from_fn(|axis| a[axis].midpoint(b[axis])), minus(b, a));
+        (std::array::from_fn(|axis| a[axis].midpoint(b[axis])), minus(*b, *a));
     // The point's shadow in the arc's plane, scaled to meet the chord.
-    let (height, whole) = (dot(point, &middle), dot(&way, &way));
-    let share = dot(&minus(point, &middle), &way) * dot(&middle, &middle) / (whole * height);
+    let (height, whole) = (dot(*point, middle), dot(way, way));
+    let share = dot(minus(*point, middle), way) * dot(middle, middle) / (whole * height);
     if !(height > 0.0 && share.abs() < 0.5) {
         return *end;
     }
     let on_chord: Vector = std::array::from_fn(|axis| middle[axis] + share * way[axis]);
-    let scale = dot(&on_chord, &on_chord).sqrt().recip();
+    let scale = dot(on_chord, on_chord).sqrt().recip();
     let on_arc = on_chord.map(|x| x * scale);
-    if squared(end, point) <= squared(&on_arc, point) { *end } else { on_arc }
+    if squared_gap(*end, *point) <= squared_gap(on_arc, *point) { *end } else { on_arc }
 }

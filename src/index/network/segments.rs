@@ -6,9 +6,10 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 
-use super::lines::{Lines, Vector};
+use super::lines::Lines;
 use crate::index::error::Result;
 use crate::index::support::memory;
+use crate::index::support::vector::Vector;
 
 const LANES: usize = 16;
 /// Enough for 2^31 segments.

@@ -110,8 +110,8 @@ pub(crate) fn likeliness_by_walk<O: Outward>(
     Ok(0.0)
 }
 
-/// Gives their likelinesses to rows that leave out no closer site. Other rows need their
-/// [`shadow`](super::shadow).
+/// Gives their likelinesses to rows that leave out no closer site. Other rows need
+/// [`score_by_walk`], or their shadows.
 #[inline(always)]
 pub(crate) fn score<Site: Copy>(rows: &mut [Row<Site>], p: impl Fn(Site) -> f64) {
     let mut sweep = Sweep::after(Absence::CERTAIN);

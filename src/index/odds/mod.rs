@@ -16,9 +16,7 @@ pub(crate) use self::absence::{Absence, POSSIBLE, Sweep};
 pub use self::importance::Objective;
 pub(crate) use self::importance::{CappedDistance, importance};
 pub(crate) use self::listing::{likeliness_by_walk, nearest, pareto, score, score_by_walk};
-pub(crate) use self::numbers::{
-    absence_within, at_least, coverage, expected_distance, reach, shadow,
-};
+pub(crate) use self::numbers::{absence, at_least, coverage, expected_distance, reach};
 pub(crate) use self::outward::{Outward, rank};
 pub(crate) use self::ranking::{Near, Ranking};
 pub(crate) use self::top_k::Row;

@@ -17,28 +17,22 @@ pub(super) const NEGLIGIBLE: f64 = 1e-18;
 /// The share of an expected distance that its tail has at most. It rarely has a hundredth of that.
 const TAIL: f64 = 1e-15;
 
-/// The product over the sites up to `limit`, inclusive.
-pub(crate) fn absence_within(sites: &mut impl Outward, limit: f64) -> Result<Absence> {
-    if let Some(absence) = sites.absence_within(limit) {
+/// The chance that no site is present.
+pub(crate) fn absence(sites: &mut impl Outward) -> Result<Absence> {
+    if let Some(absence) = sites.absence() {
         return Ok(absence);
     }
     let mut absence = Absence::CERTAIN;
-    while let Some(near) = sites.next()?.filter(|near| near.distance <= limit) {
+    while let Some(near) = sites.next()? {
         absence = absence * Absence::of(near.p);
     }
     Ok(absence)
 }
 
-/// The chance that no site strictly closer than `distance` is present. Times p, it is a likeliness.
-#[inline]
-pub(crate) fn shadow(sites: &mut impl Outward, distance: f64) -> Result<f64> {
-    Ok(absence_within(sites, sites.before(distance))?.value())
-}
-
 /// The chance that some site is present.
 #[inline]
 pub(crate) fn coverage(sites: &mut impl Outward) -> Result<f64> {
-    Ok(absence_within(sites, f64::MAX)?.coverage())
+    Ok(absence(sites)?.coverage())
 }
 
 /// The chance that `m` or more sites are present.
@@ -67,7 +61,7 @@ pub(crate) fn reach(sites: &mut impl Outward, chance: f64) -> Result<Option<f64>
     match chance {
         0.0 => return Ok(Some(0.0)),
         1.0 => return nearest_certain(sites),
-        _ if sites.absence_within(f64::MAX).is_some_and(|all| all.coverage() < wanted) => {
+        _ if sites.absence().is_some_and(|all| all.coverage() < wanted) => {
             return Ok(None);
         }
         _ => {}
@@ -102,7 +96,7 @@ pub(crate) fn expected_distance(sites: &mut impl Outward, cap: f64) -> Result<f6
     }
     // If the cap is beyond every site, it counts only when none at all is present.
     let farthest = sites.farthest().min(cap);
-    let none = if farthest < cap { sites.absence_within(f64::MAX) } else { None };
+    let none = if farthest < cap { sites.absence() } else { None };
     sites.expect(38.0);
     dispatch!(sites.level(), _ => {
         while let Some(Near { distance, p, .. }) = sites.next()? {

@@ -33,11 +33,6 @@ pub(crate) trait Outward {
         distance
     }
 
-    /// The greatest distance that is strictly closer than `distance`.
-    fn before(&self, distance: f64) -> f64 {
-        distance.next_down()
-    }
-
     /// No site has more. The lower it is, the sooner queries end.
     fn greatest_p(&self) -> f64 {
         1.0
@@ -67,8 +62,8 @@ pub(crate) trait Outward {
         true
     }
 
-    /// The product over the sites up to `distance`, inclusive, if that needs no walk.
-    fn absence_within(&self, _distance: f64) -> Option<Absence> {
+    /// The product over all the sites, if that needs no walk.
+    fn absence(&self) -> Option<Absence> {
         None
     }
 

@@ -45,9 +45,7 @@ fn a_sorted_slice_gives_the_oracles_answers() -> Result<()> {
         score(&mut rows, p);
         check_rows(&rows, truth.nearest(at));
         pareto(&mut sites(), k, &mut rows)?;
-        for row in &mut rows {
-            row.likeliness = p(row.site) * shadow(&mut sites(), row.distance)?;
-        }
+        score_by_walk(&mut sites(), &mut rows, p, 0.0)?;
         check_rows(&rows, truth.pareto(at));
         check(coverage(&mut sites())?, truth.coverage(20.0, at));
         check(at_least(&mut sites(), k, &|| false)?, truth.at_least(k, 20.0, at));

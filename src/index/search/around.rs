@@ -154,11 +154,6 @@ impl Outward for Around<'_> {
         self.probe.space.distance(squared)
     }
 
-    #[inline]
-    fn before(&self, squared: f64) -> f64 {
-        self.probe.space.before(squared)
-    }
-
     #[inline(always)]
     fn greatest_p(&self) -> f64 {
         self.probe.tree.greatest_p()
@@ -200,8 +195,8 @@ impl Outward for Around<'_> {
     }
 
     #[inline]
-    fn absence_within(&self, squared: f64) -> Option<Absence> {
-        Some(self.probe.absence_within(squared.min(self.limit)))
+    fn absence(&self) -> Option<Absence> {
+        Some(self.probe.absence_within(self.limit))
     }
 
     #[inline(always)]

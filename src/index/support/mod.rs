@@ -5,5 +5,6 @@ pub(crate) mod codec;
 pub(crate) mod memory;
 pub(crate) mod sort;
 pub(crate) mod threads;
+pub(crate) mod vector;
 
 pub use self::threads::Interrupt;
