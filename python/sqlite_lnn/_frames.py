@@ -68,6 +68,8 @@ def centroids(frame: gpd.GeoDataFrame) -> NDArray[np.float64]:
 
 def numbers(positions: pd.DataFrame) -> NDArray[np.float64]:
     """The coordinates as doubles, with NaN for the missing ones."""
+    if all(dtype == np.float64 for dtype in positions.dtypes):
+        return coordinates(positions.to_numpy())
     parsed = positions.apply(pd.to_numeric, errors="coerce")
     if len(bad := positions[(parsed.isna() & positions.notna()).any(axis="columns")]):
         label, values = bad.index.tolist()[0], bad.iloc[0].tolist()

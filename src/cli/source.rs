@@ -1,6 +1,7 @@
 //! A command's SOURCE, which is a database or a site file, and the set of sites chosen in it.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
@@ -116,7 +117,7 @@ fn dataset_name(source: &Source, names: &[String]) -> Result<String> {
 /// The sites that a command works on. Their indexes and table are read in one transaction, so they agree.
 pub struct Chosen {
     pub name: String,
-    pub reader: Reader,
+    pub reader: Rc<Reader>,
     /// The value of `--in`, as the table has it.
     pub partition: Option<Value>,
     pub partitions: UsedPartitions,
@@ -156,7 +157,7 @@ impl Chosen {
             }
             _ => vec![partition.clone().unwrap_or(Value::Null)],
         };
-        let reader = Reader::new(&database, &definition)?;
+        let reader = view.reader().clone();
         let mut partitions = UsedPartitions::new(reader.partition, view.none().clone());
         for value in &values {
             view.select(value.into())?;

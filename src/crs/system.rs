@@ -104,11 +104,11 @@ impl Crs {
 
     /// What to call it in a message.
     pub fn name(&self) -> String {
-        match (self.code(), self.definition().and_then(|text| definition::read(text).ok()?)) {
-            (Some((authority, code)), _) => format!("{authority}:{code}"),
-            (None, Some(facts)) => facts.name,
-            (None, None) => "none".into(),
+        if let Some((authority, code)) = self.code() {
+            return format!("{authority}:{code}");
         }
+        let facts = self.definition().and_then(|text| definition::read(text).ok()?);
+        facts.map_or("none".into(), |facts| facts.name)
     }
 }
 

@@ -103,6 +103,6 @@ fn read(
     sites: &View,
     partition: Option<&str>,
 ) -> Result<Vec<(PartitionKey, Demand)>> {
-    let sites = (sites.reader(), sites.index().graph());
+    let sites = (&**sites.reader(), sites.index().graph());
     session.nested(|| demand::read(&session.db, (points, &request.points), sites, partition))
 }

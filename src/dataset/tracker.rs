@@ -1,6 +1,7 @@
 //! Following one table on one connection: the facts from which [freshness](super::freshness) decides.
 
 use std::cell::OnceCell;
+use std::ffi::CString;
 
 use rusqlite::Connection;
 
@@ -17,7 +18,7 @@ use crate::store::user_triggers::UserTriggers;
 
 /// What holds for as long as the schema does.
 pub struct Tracker {
-    schema: String,
+    schema: CString,
     /// Those that write to the log.
     tables: Vec<String>,
     /// `None` if the triggers or the log are not intact.
@@ -38,10 +39,10 @@ impl Tracker {
         mut log: Option<Log>,
         shared: Option<u128>,
     ) -> Result<(Self, Statement)> {
-        let schema = entry.schema.clone();
+        let schema = CString::new(&*entry.schema).unwrap_or_default();
         let mut probe = format!(
             "SELECT 1 FROM {}.lnn_datasets WHERE number = {}",
-            quote(&schema),
+            quote(&entry.schema),
             entry.number
         );
         if let Some(known) = &log {
@@ -62,7 +63,7 @@ impl Tracker {
     /// The moment at which `probe` rests on its row, short of whether it is in the midst of a write.
     #[inline]
     pub fn glance(&self, db: &Connection, probe: &Run) -> Moment {
-        let database = HostDatabase::new(db, &self.schema);
+        let database = HostDatabase::named(db, &self.schema);
         let clock = match self.log {
             Some(_) => Clock::Log(Version::of(probe)),
             None => Clock::Commits(database.commit_count()),
@@ -92,7 +93,7 @@ impl Tracker {
         let user = match self.user_triggers.get() {
             Some(user) => *user,
             None => {
-                let user = UserTriggers::of(db, &self.schema, &self.tables)?;
+                let user = UserTriggers::of(db, &self.schema.to_string_lossy(), &self.tables)?;
                 *self.user_triggers.get_or_init(|| user)
             }
         };

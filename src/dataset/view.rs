@@ -118,7 +118,7 @@ impl View {
         self.reader.options.partition.as_deref()
     }
 
-    pub(super) fn reader(&self) -> &Reader {
+    pub fn reader(&self) -> &Rc<Reader> {
         &self.reader
     }
 

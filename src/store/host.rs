@@ -1,5 +1,6 @@
 //! Questions to the host's SQLite that SQL cannot ask.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_int};
 use std::marker::PhantomData;
@@ -41,12 +42,18 @@ const FILE_POINTER: FileControl<*mut ffi::sqlite3_file> =
 /// One of a connection's databases: `main`, `temp` or an attached one.
 pub struct HostDatabase<'a> {
     db: &'a Connection,
-    schema: CString,
+    schema: Cow<'a, CStr>,
 }
 
 impl<'a> HostDatabase<'a> {
     pub fn new(db: &'a Connection, schema: &str) -> Self {
-        Self { db, schema: CString::new(schema).unwrap_or_default() }
+        Self { db, schema: CString::new(schema).unwrap_or_default().into() }
+    }
+
+    /// The same without an allocation, for what every statement asks.
+    #[inline]
+    pub fn named(db: &'a Connection, schema: &'a CStr) -> Self {
+        Self { db, schema: schema.into() }
     }
 
     /// Whether the connection has it open. `temp` is opened when first used.

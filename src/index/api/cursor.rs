@@ -174,6 +174,11 @@ impl Cursor {
             Order::Pareto => odds::pareto(&mut sites, self.page, rows)?,
             Order::Nearest => odds::nearest(&mut sites, self.page, least_p, rows)?,
         }
+        // Rows that leave out no closer site need no second search.
+        if order == Order::Nearest && least_p <= POSSIBLE && least_likeliness == 0.0 {
+            dispatch!(tree.level, _ => odds::score(rows, |site| tree.probability(site.slot)));
+            return Ok(());
+        }
         let closer = rows.last().map_or(-1.0, |last| last.distance.next_down());
         let mut sites = travel.routes(tree, anchor, closer, excluded, &mut self.scratch)?;
         let reachable = odds::score_by_walk(

@@ -28,6 +28,7 @@ pub struct Sites {
     keys: Vec<i64>,
     is_text: Vec<bool>,
     texts: Texts,
+    fingerprint: u128,
 }
 
 impl Sites {
@@ -38,7 +39,14 @@ impl Sites {
     }
 
     pub(crate) fn empty(space: Space) -> Self {
-        Self { space, values: vec![], keys: vec![], is_text: vec![], texts: Texts::default() }
+        Self {
+            space,
+            values: vec![],
+            keys: vec![],
+            is_text: vec![],
+            texts: Texts::default(),
+            fingerprint: 0,
+        }
     }
 
     /// Adds a site. A repeated id is reported by the build.
@@ -66,6 +74,8 @@ impl Sites {
         }
         self.values.push(p);
         self.is_text.push(matches!(id, Id::Text(_)));
+        let share = fingerprint(id, &point[..self.space.axes()], p);
+        self.fingerprint = self.fingerprint.wrapping_add(share);
         Ok(())
     }
 
@@ -96,10 +106,7 @@ impl Sites {
 
     /// A hash of the sites that does not depend on their order, equal to that of their index.
     pub fn fingerprint(&self) -> u128 {
-        (0..self.len()).fold(0, |sum, i| {
-            let (coordinates, p) = self.values(i);
-            sum.wrapping_add(fingerprint(self.id(i), coordinates, p))
-        })
+        self.fingerprint
     }
 
     #[inline]

@@ -1,6 +1,8 @@
 //! The candidates of a choice: a dataset, or a file that is read as points are and so is brought into the
 //! system and onto the network of the existing sites.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use foldhash::HashMap;
@@ -110,10 +112,10 @@ impl Candidates {
     }
 
     /// The names of the candidates' own columns, and their values for at least `ids`.
-    pub fn describe(&self, ids: &[Id]) -> Result<(Vec<String>, Described)> {
+    pub fn describe(&self, ids: &[Id]) -> Result<(Vec<String>, Cow<'_, Described>)> {
         let chosen = match self {
             Self::Dataset(chosen) => chosen,
-            Self::File { names, rows, .. } => return Ok((names.clone(), rows.clone())),
+            Self::File { names, rows, .. } => return Ok((names.clone(), Cow::Borrowed(rows))),
         };
         let (names, mut rows) = (SiteColumns::new(chosen).names, Described::default());
         site_columns::visit(chosen, &names, Some(ids), |partition, site| {
@@ -127,7 +129,7 @@ impl Candidates {
             );
             Ok(())
         })?;
-        Ok((names, rows))
+        Ok((names, Cow::Owned(rows)))
     }
 }
 
