@@ -28,12 +28,8 @@ pub fn build(
             _ if interrupted() => Err(index::Error::Interrupted),
             Some(index) => Ok(index.clone()),
             None => match &scan.graph {
-                Some(graph) => Index::build(sites, Strategy::Pareto, &interrupted).and_then(
-                    |index| match index.on(graph, same) {
-                        index if strategy == Strategy::Pareto => Ok(index),
-                        index => index.with_cells(strategy, &interrupted),
-                    },
-                ),
+                Some(graph) => Index::build(sites, Strategy::Pareto, &interrupted)
+                    .and_then(|index| index.on(graph, same).with_cells(strategy, &interrupted)),
                 None => Index::build(sites, strategy, &interrupted),
             },
         };

@@ -97,12 +97,15 @@ impl View {
         matches!(self.reader.options.coordinates, Coordinates::Node(_))
     }
 
-    /// The one coordinate that stands for the node `value`.
+    /// The one coordinate that stands for the node `value`, or `None` if that is missing.
     #[inline]
-    pub fn node(&self, value: ValueRef) -> Result<f64> {
-        match (self.index().graph(), value::node_id(value)) {
-            (Some(graph), Some(node)) => Ok(graph.point_at(node)?),
-            _ => {
+    pub fn node(&self, value: ValueRef) -> Result<Option<f64>> {
+        let node = self.index().graph().zip(value::node_id(value));
+        match node.map(|(graph, node)| graph.point_at(node)) {
+            Some(Ok(point)) => Ok(Some(point)),
+            _ if value::is_absent(value) => Ok(None),
+            Some(Err(error)) => Err(error.into()),
+            None => {
                 Err(Error::usage(format!("{}, found {}", value::EXPECTED_NODE, value::show(value))))
             }
         }

@@ -134,13 +134,15 @@ impl Log {
         (from, to): (Version, Version),
         mut touch: impl FnMut(ValueRef, ValueRef),
     ) -> Result<Option<Span>> {
-        let table = if self.between.is_none() { self.sql() } else { String::new() };
         let statement = match &mut self.between {
             Some(statement) => statement,
-            empty => empty.insert(Statement::new(
-                db,
-                &format!("SELECT rowid, token, event, id, part FROM {table} WHERE rowid BETWEEN ?1 AND ?2 ORDER BY rowid"),
-            )?),
+            None => {
+                let sql = format!(
+                    "SELECT rowid, token, event, id, part FROM {} WHERE rowid BETWEEN ?1 AND ?2 ORDER BY rowid",
+                    self.sql()
+                );
+                self.between.insert(Statement::new(db, &sql)?)
+            }
         };
         let mut entries = statement.run(&[from.seq, to.seq]);
         if !entries.step()? || Version::of(&entries) != from {

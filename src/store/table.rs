@@ -12,7 +12,7 @@ use super::names::{alternatives, find, quote};
 use super::value::{Affinity, Collation};
 use super::{Error, Result};
 
-const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
+pub const ROWID_NAMES: [&str; 3] = ["rowid", "_rowid_", "oid"];
 
 #[derive(Debug)]
 pub struct Table {

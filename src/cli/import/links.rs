@@ -10,7 +10,6 @@ use super::layer;
 use super::table::Transfer;
 use super::values::{Quantity, Spelling};
 use crate::cli::input::{FileCell, Input, Rows, geometry, same};
-use crate::cli::report::Progress;
 use crate::crs::{Crs, CrsKind, Reprojection};
 use crate::store::request::default_coordinates;
 use crate::store::{BadRow, names::quote, options::Coordinates, travel_request::NODE_ID};
@@ -29,10 +28,7 @@ impl LinkFile {
     /// Reads the rows, with their geometries whole if they are to be `lines`.
     pub fn read(mut input: Input, are_lines: bool, decimal_comma: bool) -> Result<Self> {
         let lines = are_lines.then(|| input.keep_geometries()).flatten();
-        let progress = Progress::of_bytes(input.progress(), "reading");
-        let rows = input.take_all()?;
-        drop(progress);
-        input.report();
+        let rows = input.read_all()?;
         // A shapefile cuts names short, and one-way streets would then be taken for two-way.
         if let (Some(column), None) = (input.column("reverse_co"), input.column("reverse_cost")) {
             input.columns[column] = "reverse_cost".into();

@@ -95,10 +95,7 @@ impl<'a> SiteFile<'a> {
     }
 
     pub fn read(mut self) -> Result<Self> {
-        let progress = Progress::of_bytes(self.input.progress(), "reading");
-        self.rows = self.input.take_all()?;
-        drop(progress);
-        self.input.report();
+        self.rows = self.input.read_all()?;
         Ok(self)
     }
 

@@ -7,6 +7,7 @@ use zip::ZipArchive;
 
 use super::limit::Limit;
 use super::request::ReadRequest;
+use crate::store::names::find;
 
 pub struct Archive<'a> {
     zip: ZipArchive<Cursor<&'a [u8]>>,
@@ -70,8 +71,7 @@ impl<'a> Archive<'a> {
     }
 
     pub fn open(&mut self, name: &str) -> Result<Option<Cursor<Vec<u8>>>> {
-        let Some(name) = self.members.iter().find(|member| member.eq_ignore_ascii_case(name))
-        else {
+        let Some(name) = find(&self.members, name) else {
             return Ok(None);
         };
         Ok(Some(Cursor::new(self.limit.read_to_end(self.zip.by_name(name)?)?)))

@@ -9,7 +9,7 @@ use super::limit::Limit;
 use super::position::PositionColumn;
 use super::request::ReadRequest;
 use super::rows::{CELL_BYTES, FileCell, MAX_COLUMNS, Rows};
-use crate::cli::report::{count, note, unknown};
+use crate::cli::report::{Progress, count, note, unknown};
 use crate::crs::Crs;
 
 const CHUNK_ROWS: usize = 1 << 15;
@@ -215,6 +215,15 @@ impl Input {
         if self.contents.stream.is_some() {
             self.contents.rows = Rows::with_room_of(&rows);
         }
+        Ok(rows)
+    }
+
+    /// All the rows, under a progress bar, and then the report on them.
+    pub fn read_all(&mut self) -> Result<Rows> {
+        let progress = Progress::of_bytes(self.progress(), "reading");
+        let rows = self.take_all()?;
+        drop(progress);
+        self.report();
         Ok(rows)
     }
 

@@ -55,7 +55,7 @@ impl ReadRequest {
 
     pub fn choose_layer<'a>(&self, kind: &str, names: &'a [String]) -> Result<&'a str> {
         match (&self.layer, names) {
-            (Some(asked), _) => match names.iter().find(|name| name.eq_ignore_ascii_case(asked)) {
+            (Some(asked), _) => match find(names, asked) {
                 Some(name) => Ok(name),
                 None => Err(unknown(kind, asked, names)),
             },

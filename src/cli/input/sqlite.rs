@@ -12,6 +12,7 @@ use super::reader::Contents;
 use super::request::ReadRequest;
 use super::rows::{FileCell, Rows};
 use crate::cli::database;
+use crate::store::table::ROWID_NAMES;
 use crate::store::{
     catalogue::Definition,
     geometry, lookup,
@@ -45,7 +46,7 @@ pub fn read(path: &Path, limit: &Limit, request: &ReadRequest) -> Result<Content
     let select =
         |first: &str| connection.prepare(&format!("SELECT {first} * FROM main.{}", quote(name)));
     let mut statement = select("")?;
-    let is_rowid = |id: &&String| ["rowid", "_rowid_", "oid"].iter().any(|name| same(name, id));
+    let is_rowid = |id: &&String| ROWID_NAMES.iter().any(|name| same(name, id));
     if let Some(id) = request.id.as_ref().filter(is_rowid)
         && statement.column_index(id).is_err()
     {

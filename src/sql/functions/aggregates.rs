@@ -6,11 +6,11 @@ use rusqlite::Connection;
 use rusqlite::functions::{Aggregate, Context, FunctionFlags, WindowAggregate};
 use rusqlite::types::{Value, ValueRef};
 
-use super::arguments::unexpected;
+use super::arguments::{number_or_missing, unexpected};
 use crate::dataset::{Error, Result};
 use crate::index::{OwnedId, SlidingCoverage, Unordered};
 use crate::sql::boundary::message;
-use crate::store::value::{self, is_absent};
+use crate::store::value;
 
 pub fn register(db: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8
@@ -91,12 +91,14 @@ type Capped = (Unordered, Option<f64>);
 
 impl Aggregate<Capped, Option<f64>> for MeanDistance {
     fn init(&self, row: &mut Context) -> rusqlite::Result<Capped> {
-        named(MEAN_DISTANCE, || Ok((Unordered::default(), number(row.get_raw(2), "cap")?)))
+        named(MEAN_DISTANCE, || {
+            Ok((Unordered::default(), number_or_missing(row.get_raw(2), "cap")?))
+        })
     }
 
     fn step(&self, row: &mut Context, (sites, cap): &mut Capped) -> rusqlite::Result<()> {
         named(MEAN_DISTANCE, || {
-            if number(row.get_raw(2), "cap")? != *cap {
+            if number_or_missing(row.get_raw(2), "cap")? != *cap {
                 return Err(unexpected("cap", "the same in every row of a group", row.get_raw(2)));
             }
             Ok(site(row, 0)?.map_or(Ok(()), |(p, distance)| sites.push(None, p, distance))?)
@@ -111,15 +113,11 @@ impl Aggregate<Capped, Option<f64>> for MeanDistance {
 
 /// The p and the distance that start at the argument `first`.
 fn site(row: &Context, first: usize) -> Result<Option<(f64, f64)>> {
-    Ok(probability(row.get_raw(first))?.zip(number(row.get_raw(first + 1), "distance")?))
+    Ok(probability(row.get_raw(first))?.zip(number_or_missing(row.get_raw(first + 1), "distance")?))
 }
 
 fn probability(p: ValueRef) -> Result<Option<f64>> {
-    value::probability(p).map_or_else(|| number(p, "p"), |p| Ok(Some(p)))
-}
-
-fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
-    if is_absent(value) { Ok(None) } else { super::arguments::number(value, what) }
+    value::probability(p).map_or_else(|| number_or_missing(p, "p"), |p| Ok(Some(p)))
 }
 
 fn named<T>(function: &CStr, work: impl FnOnce() -> Result<T>) -> rusqlite::Result<T> {

@@ -66,11 +66,11 @@ pub fn number(value: ValueRef, what: &str) -> Result<Option<f64>> {
     }
 }
 
-/// A coordinate, or `None` if it is missing, as it would be in a site.
+/// A number, or `None` if it is missing, as it would be in a site.
 #[inline(always)]
-fn coordinate(value: ValueRef) -> Result<Option<f64>> {
+pub fn number_or_missing(value: ValueRef, what: &str) -> Result<Option<f64>> {
     match value::number(value) {
-        None if !is_absent(value) => Err(unexpected("a coordinate", "a number", value)),
+        None if !is_absent(value) => Err(unexpected(what, "a number", value)),
         number => Ok(number),
     }
 }
@@ -119,10 +119,8 @@ pub fn place<'a>(
     if let [only] = coordinates {
         match only.get()? {
             value if view.takes_nodes() => {
-                point[0] = match view.node(value) {
-                    Err(_) if is_absent(value) => return Ok(None),
-                    node => node?,
-                };
+                let Some(node) = view.node(value)? else { return Ok(None) };
+                point[0] = node;
                 return Ok(is_known.then_some(point));
             }
             ValueRef::Text(text) if text.trim_ascii_start().starts_with(b"[") => {
@@ -134,7 +132,7 @@ pub fn place<'a>(
                 };
             }
             value if point.len() == 1 => {
-                let coordinate = coordinate(value)?;
+                let coordinate = number_or_missing(value, "a coordinate")?;
                 point[0] = coordinate.unwrap_or_default();
                 return Ok((is_known && coordinate.is_some()).then_some(point));
             }
@@ -146,7 +144,7 @@ pub fn place<'a>(
         return Err(wrong_count(view, arguments.len()));
     }
     for (place, argument) in point.iter_mut().zip(coordinates) {
-        match coordinate(argument.get()?)? {
+        match number_or_missing(argument.get()?, "a coordinate")? {
             Some(number) => *place = number,
             None => is_known = false,
         }

@@ -82,12 +82,13 @@ impl TableFunction for Planned {
 
     fn column(&mut self, _: &Session, column: usize, output: &Output) -> Result<()> {
         let row = &self.rows[self.rank - 1];
-        match column.checked_sub(usize::from(self.is_choice())) {
-            _ if column == PARTITION => output.set(Collation::value_of(&row.partition)),
-            None => output.count(self.rank),
-            Some(0) => output.id(row.id.get()),
-            Some(place) if column < PARTITION => output.real(row.numbers[place - 1]),
-            Some(_) => return Err(self.shape.misuse(column)),
+        match (self.is_choice(), column) {
+            (true, 0) => output.count(self.rank),
+            (true, 1) | (false, 0) => output.id(row.id.get()),
+            (true, 2..PARTITION) => output.real(row.numbers[column - 2]),
+            (false, 1..PARTITION) => output.real(row.numbers[column - 1]),
+            (_, PARTITION) => output.set(Collation::value_of(&row.partition)),
+            _ => return Err(self.shape.misuse(column)),
         }
         Ok(())
     }

@@ -116,3 +116,17 @@ pub fn text(expression: &Expr) -> Option<String> {
 pub fn function_name(written: &str) -> String {
     dequote(written).to_ascii_lowercase()
 }
+
+/// The operands of `a + b + c` and the like, in order.
+pub fn operands<'a>(mut rest: &'a Expr<'a>, by: Operator) -> Vec<&'a Expr<'a>> {
+    let mut operands = vec![];
+    while let Expr::Binary(left, operator, last) = rest
+        && *operator == by
+    {
+        operands.push(*last);
+        rest = left;
+    }
+    operands.push(rest);
+    operands.reverse();
+    operands
+}

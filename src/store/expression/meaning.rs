@@ -5,7 +5,9 @@ use std::cell::Cell;
 use rusqlite::vtab::dequote;
 use sqlite3_parser::ast::{Expr, LikeOperator, Literal, Operator, UnaryOperator};
 
-use super::kind::{ARITHMETIC, OperandKind, bare, explicit_collation, function_name, text};
+use super::kind::{
+    ARITHMETIC, OperandKind, bare, explicit_collation, function_name, operands, text,
+};
 use super::private::outside_influence;
 use super::term::{Conversion, Term};
 use crate::store::names::find;
@@ -180,27 +182,8 @@ impl<'a> Interpreter<'a> {
     }
 
     /// `a + b + c` and the like, however long, without nesting.
-    fn chain(
-        &self,
-        mut rest: &Expr,
-        by: Operator,
-        symbol: &str,
-        to: Option<Conversion>,
-    ) -> Meaning {
-        let mut operands = vec![];
-        while let Expr::Binary(left, operator, last) = rest
-            && *operator == by
-        {
-            operands.push(*last);
-            rest = left;
-        }
-        joined(
-            symbol,
-            [rest]
-                .into_iter()
-                .chain(operands.into_iter().rev())
-                .map(|operand| self.value(operand, to)),
-        )
+    fn chain(&self, all: &Expr, by: Operator, symbol: &str, to: Option<Conversion>) -> Meaning {
+        joined(symbol, operands(all, by).into_iter().map(|operand| self.value(operand, to)))
     }
 
     fn function(&self, name: &str, arguments: &[Expr]) -> Meaning {

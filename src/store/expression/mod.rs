@@ -55,14 +55,9 @@ impl Expressions {
             .join(" where ");
         let value = read(table, value, |value| interpreter.value(value, None))?;
         let conditions = filter.map(|filter| {
-            read(table, filter, |mut rest| {
-                let mut parts = vec![];
-                while let Expr::Binary(left, Operator::And, last) = rest {
-                    parts.push(*last);
-                    rest = left;
-                }
-                parts.push(rest);
-                parts.iter().rev().map(|part| interpreter.condition(part)).collect()
+            read(table, filter, |all| {
+                let parts = kind::operands(all, Operator::And);
+                parts.iter().map(|part| interpreter.condition(part)).collect()
             })
         });
         let conditions: Vec<Term> = conditions.transpose()?.unwrap_or_default();

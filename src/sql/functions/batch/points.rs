@@ -6,7 +6,6 @@ use crate::dataset::{Error, Result, View};
 use crate::index::Interrupt;
 use crate::index::support::{memory, threads};
 use crate::sql::functions::arguments::{self, Point, unexpected};
-use crate::store::value::is_absent;
 
 /// The points go in rounds of so many rows, which bounds the memory beside the result.
 const ROWS_PER_ROUND: usize = 1 << 18;
@@ -92,10 +91,8 @@ impl BatchPoints<'_> {
                 ValueRef::Real(point[0])
             }
         };
-        match view.node(node) {
-            Err(_) if is_absent(node) => return Ok(false),
-            found => point[0] = found?,
-        }
+        let Some(found) = view.node(node)? else { return Ok(false) };
+        point[0] = found;
         Ok(true)
     }
 }
