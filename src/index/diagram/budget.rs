@@ -1,5 +1,5 @@
-//! The limits on a diagram's time and space. They count steps, not seconds, so that the same sites
-//! get the same answer on every machine.
+//! The limits on a diagram's time and space. They count steps, not seconds, so a machine's speed
+//! does not matter. Near the limit the order of the threads can, since drawn borders earn steps.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
